@@ -1,0 +1,3 @@
+from pytest_clingate.cli import main
+
+raise SystemExit(main())
