@@ -1,0 +1,79 @@
+"""Turn notes into training batches, blurred so that the proposer cannot lean on the generator's small vocabulary."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from pytest_clingate.tiers.deid.lexicon import COLUMN, Lexicon
+from pytest_clingate.tiers.deid.proposer import KINDS
+from pytest_clingate.tiers.deid.spans import DIRECT, INDIRECT
+from pytest_clingate.tiers.deid.tokens import LETTER, Tokens, tokenize
+
+from .network import Batch
+
+BATCH = 1536
+
+
+def gold_tags(tokens: Tokens, notes: Sequence[dict[str, Any]]) -> np.ndarray:
+    spans = [
+        (origin + span["start"], origin + span["end"], first + kinds.index(span["type"]))
+        for note, origin in zip(notes, tokens.note_starts.tolist(), strict=True)
+        for key, first, kinds in (("spans", 1, DIRECT), ("indirect", 1 + len(DIRECT), INDIRECT))
+        for span in note[key]
+    ]
+    start, end, begins = np.array(spans).T
+    tags = np.zeros(len(tokens.start), np.int8)
+    for a, b, tag in zip(
+        np.searchsorted(tokens.end, start, "right"), np.searchsorted(tokens.start, end), begins, strict=True
+    ):
+        tags[a:b] = tag + len(KINDS)
+        tags[a] = tag
+    return tags
+
+
+def reworded(tokens: Tokens, outside: np.ndarray, lexicon: Lexicon, rng: np.random.Generator) -> Tokens:
+    """Swap some plain words for others of their Brown cluster, and give a few a capital that means nothing."""
+    cluster, share, frequency = (lexicon.listed[COLUMN[name]] for name in ("cluster", "title_share", "frequency"))
+    medical = lexicon.listed[COLUMN["disease"]] > 0
+    known = (lexicon.listed[COLUMN["part_of_speech"]] > 0) | medical
+    alike = defaultdict(list)
+    for at in np.flatnonzero(known & (share < 9) & ((frequency > 3) | medical)):
+        alike[cluster[at]] += [lexicon.keys[at].decode()] * max(1, int(frequency[at]) - 5 + 3 * medical[at])
+
+    described = lexicon.describe(tokens.words)
+    plain = ((described[:, COLUMN["title_share"]] < 9) & (described[:, COLUMN["frequency"]] < 14))[tokens.word]
+    draw = rng.random(len(outside))
+    index = {word: at for at, word in enumerate(tokens.words)}
+    word = tokens.word.copy()
+    for at in np.flatnonzero(outside & plain & (tokens.kind == LETTER) & (draw < 0.14)):
+        old = tokens.words[word[at]]
+        pool = alike[described[word[at], COLUMN["cluster"]]]
+        if len(old) > 3 and pool:
+            new = pool[rng.integers(len(pool))]
+            capital = old.istitle() or (draw[at] < 0.015 and tokens.note_cases[tokens.note[at]] == 0)
+            word[at] = index.setdefault(new.upper() if old.isupper() else new.title() if capital else new, len(index))
+    return dataclasses.replace(tokens, words=list(index), word=word)
+
+
+def batches(notes: Sequence[dict[str, Any]], lexicon: Lexicon, rng: np.random.Generator) -> Iterator[Batch]:
+    tokens = tokenize([note["text"] for note in notes])
+    tags = gold_tags(tokens, notes)
+    features = lexicon.features(reworded(tokens, tags == 0, lexicon, rng))
+    while True:
+        for start in rng.permutation(len(tags) // BATCH) * BATCH:
+            part = slice(start, start + BATCH)
+            rows = features[part].copy()
+            # Real notes use other cue words, and hold names, towns and drugs that the lists lack.
+            unlisted = [
+                (["cue"], 0.2 * (tokens.kind[part] == LETTER)),
+                (["given", "family", "place"], 0.25 * (tags[part] > 0)),
+                (["drug", "disease"], 0.1),
+                (["ending"], 0.3),
+                (["cluster", "title_cluster"], 0.15),
+            ]
+            for names, chance in unlisted:
+                rows[np.ix_(rng.random(BATCH) < chance, [COLUMN[name] for name in names])] = 0
+            yield rows, tokens.real[part], tags[part]
