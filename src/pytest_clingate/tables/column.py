@@ -38,15 +38,21 @@ class Column:
 
     @cached_property
     def stripped(self) -> pl.Series:
-        texts = self.raw.str.strip_chars() if self.cells.dtype == pl.String or not self.typed_number else self.raw
+        texts = self.raw
+        if self.typed_number:
+            return texts
+        if _holds(texts, lambda characters: (characters <= ord(" ")) | (characters > ord("~"))):
+            texts = texts.str.strip_chars()
         empty = texts == ""
         return texts.set(empty.fill_null(False), None) if empty.any() else texts
 
     @cached_property
     def text(self) -> pl.Series:
         texts = self.stripped
+        if self.cells.dtype.is_integer():
+            return texts
         first = texts.drop_nulls().head(1)
-        if first.str.contains(WHOLE).any():
+        if first.str.contains(rf"^[0-9]+$|{WHOLE}").any():
             return _plain_wholes(texts)
         if first.str.contains(MOMENT).any() and texts.str.contains(MOMENT + r"[0-9.:+\-Z]*$").all():
             return plain_moments(texts)
@@ -62,7 +68,7 @@ class Column:
         if self.cells.dtype.is_float():
             limit = EXACT if self.cells.dtype == pl.Float64 else 2**24
             return (self.cells.fill_nan(None).abs() >= limit).arg_true().to_numpy()
-        if self.typed_number or not self.text.str.contains("+", literal=True).any():
+        if self.typed_number or not _holds(self.text, lambda characters: characters == ord("+")):
             return np.empty(0, dtype=int)
         return self.text.str.contains(r"^[1-9]([.,][0-9]+)?[eE]\+(1[1-9]|[2-9][0-9])$").arg_true().to_numpy()
 
@@ -87,19 +93,22 @@ class Column:
             return self.cells.dtype.is_float() or not len(large)
         if self.raw.gather(large).str.contains(r"^\s*-?[0-9]+\s*$").any():
             return False
-        return not self.raw.str.contains(r"^\s*0[0-9]").any()
+        return not self.raw.filter(self.raw < "1").str.contains(r"^\s*0[0-9]").any()
 
     @cached_property
     def categories(self) -> tuple[np.ndarray, pl.Series]:
         """A code for each row, -1 if it is empty, and the sorted keys that the codes stand for."""
         source = self.cells if self.cells.dtype.is_integer() else self.raw
-        distinct = source.drop_nulls().unique()
+        distinct = source.drop_nulls().unique().sort()
         keys = fold_all(Column(distinct, self.decimal).text)
         names = keys.drop_nulls().unique().sort()
         codes = keys.rank("dense").cast(pl.Int32) - 1
-        if not len(distinct):
-            return np.full(len(source), -1, dtype=np.int32), names
-        return source.replace_strict(distinct, codes, default=None).fill_null(-1).to_numpy(), names
+        if source.dtype == pl.String:
+            places = source.cast(pl.Enum(distinct)).to_physical()
+        else:
+            places = distinct.search_sorted(source).set(source.is_null(), None)
+        lookup = np.append(codes.fill_null(-1).to_numpy(), np.int32(-1))
+        return lookup[places.cast(pl.Int32).fill_null(-1).to_numpy()], names
 
     @cached_property
     def comparable(self) -> pl.Series:
@@ -113,10 +122,18 @@ class Column:
         return pl.Series([json.dumps(item, sort_keys=True) if item else None for item in parsed], dtype=pl.String)
 
 
+def _holds(texts: pl.Series, test: Callable[[np.ndarray], np.ndarray]) -> bool:
+    """Whether any byte of the column passes a test. Most columns are plain, and this shows it sooner than a pattern."""
+    parts = (texts.slice(start, 1 << 16).str.join("").cast(pl.Binary) for start in range(0, len(texts), 1 << 16))
+    return any(test(np.frombuffer(part.item(), dtype=np.uint8)).any() for part in parts)
+
+
 def _plain_wholes(texts: pl.Series) -> pl.Series:
     """Whole numbers without the .0 of pandas and SAS or the 1e+05 of R. Beside 250.1, the code 250.0 is left alone."""
-    odd = texts.str.contains(r"[.,e]").arg_true()
-    if not len(odd) or not texts.gather(odd).str.contains(WHOLE).all():
+    if not _holds(texts, lambda characters: (characters < ord("0")) | (characters > ord("9"))):
+        return texts
+    odd = texts.str.contains(r"[^0-9]").arg_true()
+    if not texts.gather(odd).str.contains(WHOLE).all():
         return texts
     plain = texts.gather(odd).str.replace(r"[.,]0+$", "")
     powers = plain.str.contains("e", literal=True).arg_true()

@@ -72,7 +72,7 @@ def _is_title(rows: Sequence[Row], place: int, header: int, named: bool) -> bool
 
 
 def choose(names: Row, required: Sequence[str], optional: Sequence[str], *, rest: bool) -> dict[str, int]:
-    """The place of each wanted column under the caller's name for it. With `rest`, every column, in the file's order."""
+    """The place of each wanted column under the caller's name for it. With `rest`, all, in the file's order."""
     places: dict[str, list[int]] = {}
     for place, name in enumerate(names):
         places.setdefault(key(name), []).append(place)

@@ -1,6 +1,6 @@
 """Numbers from text, with either decimal mark."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -29,27 +29,25 @@ def _pattern(mark: str) -> str:
     return rf"^[+-]?([0-9]+|[1-9][0-9]{{0,2}}({gap}[0-9]{{3}})+|)([{mark}][0-9]*)?(e[+-]?[0-9]+)?$"
 
 
-def marks_shown(columns: Iterable[pl.Series]) -> set[str]:
+def marks_shown(texts: pl.Series) -> set[str]:
     """The decimal marks of those cells that can be read in one way only."""
-    shown = set()
-    for texts in columns:
-        texts = texts.str.strip_chars().str.to_lowercase()
-        texts = texts.filter(texts.str.contains("[0-9]"))
-        point, comma = texts.str.contains(_pattern(".")), texts.str.contains(_pattern(","))
-        shown |= {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
-    return shown
+    texts = texts.str.strip_chars().str.to_lowercase()
+    texts = texts.filter(texts.str.contains("[0-9]"))
+    point, comma = texts.str.contains(_pattern(".")), texts.str.contains(_pattern(","))
+    return {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
 
 
 def parse_numbers(raw: pl.Series, decimal: Callable[[], str | None]) -> Numbers:
     """`decimal` gives the mark of the rest of the file, "?" if that is in doubt, and None if nothing speaks of one."""
     parsed = raw.cast(pl.Float64, strict=False)
     if decimal() in (",", "?"):
+        if decimal() == "," and not raw.str.contains(".", literal=True).any():
+            parsed = raw.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         todo = (raw.is_not_null() & (parsed.is_null() | raw.str.contains(".", literal=True))).arg_true()
-    elif parsed.null_count() > raw.null_count():
-        todo = (parsed.is_null() & raw.is_not_null()).arg_true()
     else:
+        todo = (parsed.is_null() & raw.is_not_null()).arg_true()
+    if not len(todo):
         return Numbers(parsed.to_numpy())
-
     texts = raw.gather(todo).str.strip_chars().str.to_lowercase().str.replace("\u2212", "-", literal=True)
     missing = texts.is_in(MISSING)
     mark = _mark(raw, texts, decimal())
@@ -66,7 +64,7 @@ def _mark(raw: pl.Series, texts: pl.Series, of_file: str | None) -> str:
     has_comma = texts.str.contains(",", literal=True).any()
     if not has_comma and of_file not in (",", "?"):
         return "."
-    shown = marks_shown([raw.head(1000)]) or marks_shown([raw])
+    shown = marks_shown(raw.head(1000)) or marks_shown(raw)
     if len(shown) == 1:
         return shown.pop()
     return "?" if shown else of_file or "?"

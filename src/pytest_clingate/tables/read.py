@@ -2,7 +2,7 @@
 
 import gzip
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 
 from pytest_clingate.errors import ClingateError
-from pytest_clingate.tables import delimited, formats
+from pytest_clingate.tables import formats
 from pytest_clingate.tables.column import Column
-from pytest_clingate.tables.header import choose, unnamed
+from pytest_clingate.tables.delimited import read_delimited
+from pytest_clingate.tables.header import unnamed
 from pytest_clingate.tables.numbers import marks_shown
 from pytest_clingate.tables.sheet import Request, Sheet
 from pytest_clingate.tables.table import Table
@@ -29,6 +30,7 @@ OPTIONS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "date_order": (lambda value: value in ("dmy", "mdy"), '"dmy" or "mdy"'),
 }
 OPTION_KEYS = tuple(OPTIONS)
+COLUMNS_AT_ONCE = 32
 SAS7BDAT = bytes(12) + b"\xc2\xea\x81\x60"
 JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
 
@@ -48,8 +50,8 @@ def read_table(
     """
     path = Path(path)
     try:
-        request = _request([*(columns or ()), *optional], options or {})
-        return _read(path, columns or (), optional, request, rest or columns is None)
+        request = Request(required=columns or (), optional=optional, rest=rest or columns is None, **_valid(options))
+        return _build(path, _open(path, request), request)
     except ClingateError as error:
         reason = str(error)
     except gzip.BadGzipFile:
@@ -68,32 +70,16 @@ def _is_count(value: Any) -> bool:
     return type(value) is int and value >= 1
 
 
-def _request(wanted: list[str], options: Mapping[str, Any]) -> Request:
-    given = {name: options[name] for name in OPTIONS if options.get(name) is not None}
+def _valid(options: Mapping[str, Any] | None) -> dict[str, Any]:
+    given = {name: value for name, value in (options or {}).items() if name in OPTIONS and value is not None}
     for name, value in given.items():
         is_valid, expected = OPTIONS[name]
         if not is_valid(value):
             raise ClingateError(f"`{name}` must be {expected}")
-    return Request(wanted=wanted, **given)
+    return given
 
 
-def _read(path: Path, required: Sequence[str], optional: Sequence[str], request: Request, rest: bool) -> Table:
-    def build(sheet: Sheet) -> Table:
-        return _build(path, sheet, choose(sheet.names, required, optional, rest=rest), request)
-
-    found = _open(path, request)
-    if isinstance(found, Sheet):
-        return build(found)
-    try:
-        if sheet := found.quickly():
-            return build(sheet)
-    except pl.exceptions.PolarsError:
-        pass
-    choose(found.names, required, optional, rest=False)  # a missing column explains more than a ragged row
-    return build(found.carefully())
-
-
-def _open(path: Path, request: Request) -> Sheet | delimited.Delimited:
+def _open(path: Path, request: Request) -> Sheet:
     """The content tells the format where it can, since names are often wrong."""
     with path.open("rb") as stream:
         if stream.peek(4).startswith(b"PAR1") and path.is_file():
@@ -118,57 +104,51 @@ def _open(path: Path, request: Request) -> Sheet | delimited.Delimited:
         return formats.read_json(data, request)
     if suffix in {".parquet", ".xlsx", ".xpt", ".sas7bdat"}:
         raise ClingateError(f"it is {f'not the {suffix} file that its name says' if data else 'empty'}")
-    return delimited.lay_out(data, request)
+    return read_delimited(data, request)
 
 
-def _build(path: Path, sheet: Sheet, chosen: dict[str, int], request: Request) -> Table:
-    places = [str(place) for place in dict.fromkeys(chosen.values())] or ["0"]
-    # Polars checks a row of text for surplus cells only if every column is asked for, as `filled` does.
-    filled = pl.any_horizontal(pl.all().is_not_null()) if sheet.separator else pl.lit(True)
-    frame = sheet.body.select(*places, filled=filled).collect(engine="streaming")
+def _build(path: Path, sheet: Sheet, request: Request) -> Table:
+    chosen = request.choose(sheet.names)
+    frame = sheet.body.select(map(str, dict.fromkeys(chosen.values()) or [0])).collect(engine="in-memory")
     kept = _filled_rows(sheet, frame)
-    frame = frame.drop("filled") if kept is None else frame.drop("filled")[kept]
-
-    @cache
-    def decimal() -> str | None:
-        return request.decimal or _decimal_mark(sample, sheet_separator)
-
-    sample, sheet_separator = sheet.body.head(200).collect(), sheet.separator
+    frame = frame if kept is None else frame[kept]
+    decimal = cache(partial(_decimal_mark, request.decimal, frame.head(200), sheet.separator))
     columns = {
         name: Column(frame[str(place)], decimal, guarded=bool(sheet.separator))
         for name, place in chosen.items()
-        if name != unnamed(place) or not _is_blank(frame[str(place)]).all()
+        if name != unnamed(place) or len(_blank_rows(frame[str(place)])) < len(frame)
     }
     originals = {name: sheet.originals[place] for name, place in chosen.items() if place in sheet.originals}
     return Table(path, columns, originals, len(frame), sheet.first_row, request.date_order, kept)
 
 
-def _decimal_mark(sample: pl.DataFrame, separator: str | None) -> str | None:
-    """The mark that the first rows show. Only where commas are free to mark decimals is a point in doubt."""
-    if separator in (None, ","):
-        return None
-    shown = marks_shown(sample.iter_columns())
-    return "?" if len(shown) > 1 else next(iter(shown), None)
+def _decimal_mark(stated: str | None, sample: pl.DataFrame, separator: str | None) -> str | None:
+    """The mark that the first rows show. A decimal comma is believed only where it is at home: beside ; or a tab."""
+    texts = [cells for cells in sample.iter_columns() if cells.dtype == pl.String]
+    if stated or not texts or not (shown := marks_shown(pl.concat(texts))):
+        return stated
+    return "?" if len(shown) > 1 or (shown == {","} and separator in (None, ",")) else shown.pop()
 
 
-def _is_blank(cells: pl.Series) -> pl.Series:
+def _blank_rows(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.String:
-        return (cells.str.strip_chars() == "").fill_null(True)
-    return (cells.fill_nan(None) if cells.dtype.is_float() else cells).is_null()
+        # Comparing is many times faster than stripping, and all that can be blank sorts before "!" or after "~".
+        doubtful = ((cells < "!") | (cells > "~")).fill_null(True).arg_true()
+        return doubtful.filter((cells.gather(doubtful).str.strip_chars() == "").fill_null(True))
+    return (cells.fill_nan(None) if cells.dtype.is_float() else cells).is_null().arg_true()
 
 
 def _filled_rows(sheet: Sheet, frame: pl.DataFrame) -> np.ndarray | None:
     """The rows to keep, or None for all. A row is left out only if every cell is empty, wanted or not."""
-    blank = _is_blank(frame.to_series()).arg_true()
-    for cells in frame.drop("filled").get_columns()[1:]:
-        blank = blank.filter(_is_blank(cells.gather(blank)))
-    if not len(blank):
-        return None
-    keep = np.ones(len(frame), dtype=bool)
-    keep[blank.to_numpy()] = False
-    doubtful = blank.filter(frame["filled"].gather(blank))
-    if len(doubtful):
-        rows = sheet.body.with_row_index().filter(pl.col("index").is_in(doubtful.implode())).drop("index")
-        for cells in rows.collect(engine="streaming").iter_columns():
-            keep[doubtful.filter(~_is_blank(cells)).to_numpy()] = True
-    return np.flatnonzero(keep)
+
+    def narrow(rows: pl.Series, part: pl.DataFrame) -> pl.Series:
+        for cells in part.iter_columns():
+            rows = rows.gather(_blank_rows(cells.gather(rows)))
+        return rows
+
+    blank = narrow(_blank_rows(frame.to_series()), frame)
+    others = [name for name in map(str, range(len(sheet.names))) if name not in frame.columns]
+    for start in range(0, len(others), COLUMNS_AT_ONCE):
+        if len(blank):
+            blank = narrow(blank, sheet.body.select(others[start : start + COLUMNS_AT_ONCE]).collect())
+    return np.delete(np.arange(len(frame)), blank.to_numpy()) if len(blank) else None

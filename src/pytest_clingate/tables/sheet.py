@@ -6,18 +6,28 @@ from typing import Any
 
 import polars as pl
 
+from pytest_clingate.tables.header import choose
 from pytest_clingate.tables.spelling import as_column
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    wanted: Sequence[str]
+    required: Sequence[str]
+    optional: Sequence[str]
+    rest: bool
     sheet: str | int | None = None
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
     header_row: int | None = None
     date_order: str | None = None
+
+    @property
+    def wanted(self) -> list[str]:
+        return [*self.required, *self.optional]
+
+    def choose(self, names: Sequence[str]) -> dict[str, int]:
+        return choose(names, self.required, self.optional, rest=self.rest)
 
 
 @dataclass(frozen=True)

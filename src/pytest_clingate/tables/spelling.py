@@ -74,7 +74,7 @@ def spell_all(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_nested():
         return pl.Series([spell(value) for value in cells.to_list()], dtype=pl.String)
     if cells.dtype.is_float():
-        return (cells.fill_nan(None) + 0).cast(pl.String).str.strip_suffix(".0")
+        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0").replace("-0", "0")
     texts = cells.cast(pl.String)
     return plain_moments(texts) if cells.dtype == pl.Datetime else texts
 

@@ -86,10 +86,10 @@ class Table:
         return values
 
     def values(self, name: str) -> list[Any]:
-        """What a system sees: numbers if the whole column is numeric, otherwise text, and None for an empty cell."""
+        """What a system sees: numbers if the whole column is numeric, else stripped text; None if empty."""
         column = self._columns[name]
         if not column.is_numeric:
-            return self.raw(name)
+            return self._series(column.text).to_list()
         numbers = pl.Series(self._settled(name), nan_to_null=True)
         every = column.numbers.values
         whole = np.all(np.isnan(every) | ((every == np.trunc(every)) & (np.abs(every) < EXACT)))
