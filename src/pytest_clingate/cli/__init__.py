@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from pytest_clingate import __version__
 from pytest_clingate.errors import ClingateError
+from pytest_clingate.guard import guarded
 
 COMMANDS = {
     "init": "write a first plan from a table's columns, or an example project",
@@ -34,12 +35,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.set_defaults(run=module.run)
     args = parser.parse_args(arguments)
     try:
-        return int(args.run(args))
+        return int(guarded(lambda: args.run(args)))
     except ClingateError as error:
         print(f"clingate: {error}", file=sys.stderr)
-        return 1
-    except OSError as error:
-        print(f"clingate: {error.filename or 'a file'}: {error.strerror}.", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("clingate: interrupted.", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Outcomes and a rule to a verdict."""

@@ -1,0 +1,1 @@
+"""Plans: their schema, their model and their locks."""

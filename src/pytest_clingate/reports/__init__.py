@@ -1,0 +1,1 @@
+"""The result record, and everything that is rendered from it."""

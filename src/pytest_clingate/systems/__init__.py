@@ -1,0 +1,1 @@
+"""Where predictions come from: columns, tables, keyword rules, model files and callables."""
