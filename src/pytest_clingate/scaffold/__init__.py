@@ -1,0 +1,1 @@
+"""What `clingate init` writes: a first plan, an example project and a workflow."""
