@@ -139,8 +139,7 @@ def intercept(outcomes: Outcomes, settings: Settings) -> Statistic:
     """Calibration in the large: the slope is held at 1."""
     sample = _Sample(outcomes, settings)
     sample.need_both_classes()
-    fit = logistic.intercept(sample.y, _logit(sample.p), sample.weights)
-    return sample.smooth(fit.estimate, lambda y: fit.leverage * (y - fit.fitted))
+    return _coefficient(sample, logistic.intercept(sample.y, _logit(sample.p), sample.weights))
 
 
 def slope(outcomes: Outcomes, settings: Settings) -> Statistic:
@@ -150,8 +149,12 @@ def slope(outcomes: Outcomes, settings: Settings) -> Statistic:
     positives, negatives = logits[sample.y], logits[~sample.y]
     if positives.min() >= negatives.max() or negatives.min() >= positives.max():
         raise Undefined("0 scores of one class lie among those of the other, so no slope can be fitted")
-    fit = logistic.slope(sample.y, logits, sample.weights)
-    return sample.smooth(fit.estimate, lambda y: fit.leverage * (y - fit.fitted))
+    return _coefficient(sample, logistic.slope(sample.y, logits, sample.weights))
+
+
+def _coefficient(sample: _Sample, fit: logistic.Coefficient) -> Statistic:
+    statistic = sample.smooth(fit.estimate, lambda y: fit.leverage * (y - fit.fitted))
+    return replace(statistic, linear=replace(statistic.linear, curvature=fit.curvature))
 
 
 def _logit(p: np.ndarray) -> np.ndarray:

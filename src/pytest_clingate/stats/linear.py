@@ -16,6 +16,8 @@ class Linear:
 
     `low` and `high` are the extreme values of x / n that an unseen cluster is allowed. `overstates` and `understates`
     are how far noise alone may have pushed the estimate up or down, and they widen the bound on that side.
+    `curvature` is the second derivative of the statistic in its own first-order form. It widens the bound on the side
+    where the statistic runs ahead of that form, and is never allowed to narrow one.
     """
 
     estimate: float
@@ -25,6 +27,7 @@ class Linear:
     high: float
     overstates: float = 0.0
     understates: float = 0.0
+    curvature: float = 0.0
 
     @cached_property
     def tally(self) -> Tally:
@@ -33,7 +36,10 @@ class Linear:
     def bound(self, side: Side, alpha: float, scale: float = 1.0) -> float:
         """The default bound, for data like this from `scale` times as many clusters."""
         worst, bias = (self.low, -self.overstates) if side == "lower" else (self.high, self.understates)
-        return self.tally.times(scale).bound(side, worst, alpha) + bias / math.sqrt(scale)
+        bound = self.tally.times(scale).bound(side, worst, alpha)
+        if (bend := self.curvature * (bound - self.estimate)) > 0:
+            bound = self.estimate + (-math.log1p(-bend) if bend < 1 else math.inf) / self.curvature
+        return bound + bias / math.sqrt(scale)
 
 
 def from_influence(

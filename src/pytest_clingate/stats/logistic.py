@@ -7,11 +7,15 @@ from scipy.special import expit
 
 
 class Coefficient(NamedTuple):
-    """An item's influence on `estimate` is its `leverage` times its label minus its `fitted` risk."""
+    """An item's influence on `estimate` is its `leverage` times its label minus its `fitted` risk.
+
+    `curvature` is the rate at which the information about the coefficient falls as the coefficient grows.
+    """
 
     estimate: float
     fitted: np.ndarray
     leverage: np.ndarray
+    curvature: float
 
 
 def intercept(label: np.ndarray, logit: np.ndarray, weights: np.ndarray) -> Coefficient:
@@ -46,4 +50,6 @@ def _last_coefficient(
                 break
             step, rise = step / 2, rise / 2
         coefficients += step
-    return Coefficient(float(coefficients[-1]), fitted, inverse[-1] @ design)
+    leverage = inverse[-1] @ design
+    skew = weighted[0] @ (fitted * (1 - fitted) * (2 * fitted - 1) * leverage * leverage * leverage)
+    return Coefficient(float(coefficients[-1]), fitted, leverage, float(skew / inverse[-1, -1] ** 2))
