@@ -1,0 +1,1 @@
+"""Drift without labels: a current batch, which is not locked, against a reference, which is."""

@@ -1,0 +1,1 @@
+"""Gates on whether the system could lean, or does lean, on something other than the condition."""
