@@ -37,6 +37,8 @@ def column(tmp_path):
         (["2024-01-02T00:00:00"], ["2024-01-02"]),
         (pl.Series([99000001.0, float("nan")]), ["99000001", None]),
         (pl.Series([2**53 + 1, 2**53]), ["9007199254740993", "9007199254740992"]),
+        (pl.Series([b"a", None]), ["a", None]),
+        (pl.Series([90_000]).cast(pl.Duration("ms")), ["0:01:30"]),
         (pl.Series([" a", ""], dtype=pl.Categorical), ["a", None]),
     ],
 )

@@ -84,6 +84,11 @@ def test_stray_quotes_lose_no_row(read):
     assert read(text).raw("note") == ['5" tall', '6" tall', "z"]
 
 
+@pytest.mark.parametrize("cell", ["pain; nausea", "pain, nausea"])
+def test_a_single_column_is_not_split(read, cell):
+    assert read(f"verbatim\n{cell}\n{cell}\n", ["verbatim"]).raw("verbatim") == [cell, cell]
+
+
 def test_empty_last_cells_may_be_left_out(read):
     assert read("id,a,b,c\n1,x,y\n2,x,y,z\n").values("c") == [None, "z"]
 

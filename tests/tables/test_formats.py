@@ -144,6 +144,12 @@ def test_a_formula_stays_text(tmp_path):
     assert (tmp_path / "a.csv").read_text().splitlines() == ["'=x", "'=1+1", "'@a", "'- pain", "-1.5"]
 
 
+def test_markup_stays_text_in_a_workbook(tmp_path):
+    notes = ["=1+1", "<r><t>a & b</t></r>", "_x0041_"]
+    write_table(tmp_path / "a.xlsx", {"note": notes})
+    assert read_table(tmp_path / "a.xlsx").raw("note") == notes
+
+
 @settings(max_examples=25)
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl", ".parquet", ".xlsx"])
 @given(notes=st.lists(st.text("a1 é🙂\"',;\t\r\n=-_\u2028", min_size=1, max_size=6), min_size=1, max_size=20))

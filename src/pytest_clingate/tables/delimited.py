@@ -72,9 +72,11 @@ def _head(lines: list[str], separator: str, request: Request, stated: bool) -> t
 def _fit(rows: list[list[str]], request: Request) -> tuple[int, float, int]:
     """How well a separator explains the rows: by the wanted names that it finds, then by rows of equal width."""
     widths = Counter(len(row) for row in rows if reach(row))
+    header = max(rows, key=lambda row: matches(row, request.wanted), default=[])
+    if found := matches(header, request.wanted):
+        return found, widths[len(header)] / widths.total(), len(header)
     width, count = max(widths.items(), key=lambda item: (item[0] > 1, item[1]), default=(0, 0))
-    found = max((matches(row, request.wanted) for row in rows), default=0)
-    return found, count / widths.total() if width > 1 else 0, width
+    return 0, count / widths.total() if width > 1 else 0, width
 
 
 def _is_regular(data: bytes, separator: str, width: int) -> bool:

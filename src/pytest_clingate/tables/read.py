@@ -81,10 +81,12 @@ def _valid(options: Mapping[str, Any] | None) -> dict[str, Any]:
 
 def _open(path: Path, request: Request) -> Sheet:
     """The content tells the format where it can, since names are often wrong."""
-    with path.open("rb") as stream:
-        if stream.peek(4).startswith(b"PAR1") and path.is_file():
-            return formats.read_parquet(path, request)
-    data = path.read_bytes()
+    with path.open("rb", buffering=0) as stream:
+        if stream.seekable():
+            if stream.read(4) == b"PAR1":
+                return formats.read_parquet(path, request)
+            stream.seek(0)
+        data = stream.readall()
     if data.startswith(b"\x1f\x8b"):
         data = gzip.decompress(data)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix

@@ -37,6 +37,8 @@ def spell(value: Any) -> str | None:
     """One cell of a workbook or of JSON, as a CSV file would hold it."""
     if value is None or isinstance(value, str):
         return value
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
@@ -71,7 +73,7 @@ def widen(numbers: pl.Series) -> pl.Series:
 
 def spell_all(cells: pl.Series) -> pl.Series:
     """A typed column as text."""
-    if cells.dtype.is_nested():
+    if cells.dtype.is_nested() or cells.dtype in (pl.Duration, pl.Binary):
         return pl.Series([spell(value) for value in cells.to_list()], dtype=pl.String)
     if cells.dtype.is_float():
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0").replace("-0", "0")

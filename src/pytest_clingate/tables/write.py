@@ -112,7 +112,10 @@ def _write_excel(stream: IO[bytes], columns: Mapping[str, Cells]) -> None:
                         f"Row {row + 1} of column {name!r} is longer than the {EXCEL_CHARACTERS:,} characters "
                         "that an Excel cell holds. Write CSV, JSON Lines or Parquet."
                     )
-                sheet.write_string(row, place, text)
+                if text.startswith("<r>"):  # XlsxWriter would take it for its own markup, and not escape it
+                    sheet.write_rich_string(row, place, text[:1], text[1:2], text[2:])
+                else:
+                    sheet.write_string(row, place, text)
     book.close()
     stream.write(buffer.getbuffer())
 
