@@ -26,7 +26,8 @@ class SpanOutcomes(Outcomes):
         super().__init__(cluster, np.array([bool(spans) for spans in predicted], bool))
         self._counts: dict[tuple[str, str | None], np.ndarray] = defaultdict(lambda: np.zeros(len(texts), np.int32))
         self.other_text, self.span_count = np.zeros((2, len(texts)), np.int64)
-        types, overlaps, probabilities = [], [], []
+        types, overlaps = [], []
+        probabilities: list[float] = []
         for row, (text, true_spans, found_spans) in enumerate(zip(texts, gold, predicted, strict=True)):
             true, found = _distinct(true_spans, text), _distinct(found_spans, text)
             identifying = _positions(true)

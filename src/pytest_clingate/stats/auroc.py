@@ -42,7 +42,7 @@ def auroc(positives: Ranked, negatives: Ranked, clusters: int, weights: np.ndarr
     pairs = 2 * total_positive * total_negative
     estimate = min(float(under_positive.sum()) / pairs, 1.0)
     share_positive, share_negative = n_positive / total_positive, n_negative / total_negative
-    x = np.bincount(positives.cluster, under_positive, clusters)
+    x: np.ndarray = np.bincount(positives.cluster, under_positive, clusters)
     x -= np.bincount(negatives.cluster, under_negative, clusters)
     x /= pairs
     x += (1 - estimate) * share_negative

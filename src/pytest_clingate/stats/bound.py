@@ -10,7 +10,7 @@ which reweights the clusters at random after adding one unseen cluster whose eve
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -26,11 +26,15 @@ EXACT_STEPS = 3000  # the exact recursion is used up to this much work, which is
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """Clusters' totals `x` and sizes `n`, each pair standing for `counts` clusters."""
+    """Clusters' totals `x` and sizes `n`, each pair standing for `counts` clusters.
+
+    `unseen` is the size of the unseen cluster, for a tally that stands in for clusters of other sizes.
+    """
 
     x: np.ndarray
     n: np.ndarray
     counts: np.ndarray
+    unseen: float | None = None
 
     @classmethod
     def of(cls, x: ArrayLike, n: ArrayLike) -> "Tally":
@@ -39,6 +43,7 @@ class Tally:
         if not n.all():
             kept = np.flatnonzero((n != 0) | (x != 0))
             x, n = x[kept], n[kept]
+        counts: np.ndarray
         if x.dtype.kind in "iu" and n.dtype.kind in "iu":
             base = int(n.max()) + 1
             keys, counts = np.unique(x.astype(np.int64) * base + n, return_counts=True)
@@ -52,7 +57,7 @@ class Tally:
 
     def times(self, scale: float) -> "Tally":
         """Data like this, from `scale` times as many clusters."""
-        return self if scale == 1 else Tally(self.x, self.n, self.counts * scale)
+        return self if scale == 1 else replace(self, counts=self.counts * scale)
 
     def bound(self, side: Side, worst: float, alpha: float) -> float:
         """The one-sided bound, where `worst` is the score of an item that tells most against it.
@@ -63,19 +68,20 @@ class Tally:
         if not 0 < alpha < 1:
             raise ValueError("alpha must lie between 0 and 1")
         if side == "upper":
-            return 0.0 - _lower(-self.x, self.n, self.counts, -worst, alpha)
-        return _lower(self.x, self.n, self.counts, worst, alpha)
+            return 0.0 - _lower(replace(self, x=-self.x), -worst, alpha)
+        return _lower(self, worst, alpha)
 
 
-def _lower(x: np.ndarray, n: np.ndarray, counts: np.ndarray, worst: float, alpha: float) -> float:
-    if len(x) <= 2 and n[0] == n[-1]:
+def _lower(tally: Tally, worst: float, alpha: float) -> float:
+    x, n, counts = tally.x, tally.n, tally.counts
+    if len(x) <= 2 and n[0] == n[-1] and tally.unseen is None:
         above = x != worst * n
         if np.count_nonzero(above) == 1 and x[above][0] > worst * n[0]:
             share = betaincinv(counts[above][0], counts[~above].sum() + 1, alpha)
             return float(worst + (x[above][0] / n[0] - worst) * share)
     sizes = counts * n
     total = float(sizes.sum())
-    unseen = float(sizes @ n) / total
+    unseen = tally.unseen or float(sizes @ n) / total
     # Measuring from the estimate keeps the digits that a narrow bound needs.
     estimate = float(counts @ x) / total
     if estimate <= worst:
