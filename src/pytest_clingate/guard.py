@@ -1,9 +1,12 @@
 """Keeps unforeseen errors and warnings, whose text may quote a patient's data, out of every output."""
 
 import os
+import signal
+import threading
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -34,6 +37,19 @@ def guarded(work: Callable[[], T], private: Path | None = None) -> T:
     raise failure
 
 
+@contextmanager
+def termination_as_interrupt() -> Iterator[None]:
+    """A CI host cancels a job with SIGTERM. Treated as Ctrl-C, it still lets scratch files be removed."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
 def _without_its_text(error: BaseException, private: Path | None) -> str:
     if isinstance(error, OSError) and error.errno:
         return f"Cannot use {Path(str(error.filename or 'a file')).name}: {os.strerror(error.errno)}."
@@ -43,6 +59,6 @@ def _without_its_text(error: BaseException, private: Path | None) -> str:
         with private_file(Path(folder) / "engine.log", "a") as log:
             traceback.print_exception(error, file=log)
     return (
-        f"clingate met an unexpected {type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}. Its text may "
-        f"quote patient data, so it is not shown. Set {PRIVATE_VARIABLE} to a local folder to have it written there."
+        f"clingate met an unexpected {type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}. "
+        f"Its text may quote patient data, so it is not shown. Set {PRIVATE_VARIABLE} to a local folder to get it there."
     )

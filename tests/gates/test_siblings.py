@@ -16,7 +16,8 @@ PLAN = """
     dictionary = "../dictionary.csv"
     variant = "variant"
     colloquial = "colloquial"
-    families.lab = { increased = "Blood {} increased", decreased = "Blood {} decreased", abnormal = "Blood {} abnormal" }
+    [siblings.families]
+    lab = { increased = "Blood {} increased", decreased = "Blood {} decreased", abnormal = "Blood {} abnormal" }
     [gates]
     a = { metric = "within-set-accuracy", floor = 0.9 }
     b = { metric = "within-set-accuracy", beats = "rule" }

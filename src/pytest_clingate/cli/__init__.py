@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from pytest_clingate import __version__
 from pytest_clingate.errors import ClingateError
-from pytest_clingate.guard import guarded
+from pytest_clingate.guard import guarded, termination_as_interrupt
 
 COMMANDS = {
     "init": "write a first plan from a table's columns, or an example project",
@@ -35,7 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.set_defaults(run=module.run)
     args = parser.parse_args(arguments)
     try:
-        return int(guarded(lambda: args.run(args)))
+        with termination_as_interrupt():
+            return int(guarded(lambda: args.run(args)))
     except ClingateError as error:
         print(f"clingate: {error}", file=sys.stderr)
         return 1

@@ -1,4 +1,4 @@
-"""The within-sibling check, beside its gates: the three nulls, which inform, and the negative control, which decides."""
+"""The within-sibling check: the three nulls, which inform, and the negative control, which decides."""
 
 import re
 from collections import Counter

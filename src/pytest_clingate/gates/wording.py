@@ -122,11 +122,13 @@ def too_few_clusters(claim: Claim, result: GateResult, needed: int) -> str:
 def too_few_positives(claim: Claim, result: GateResult) -> str:
     required = claim.rule["min_positives"]
     return (
-        f"{_measured(claim, result)}. The evidence is too thin: a positive is in {count(result.positives, 'clusters')}, "
-        f"and `min_positives` is {required}. Add {count(required - (result.positives or 0), 'more clusters')} with one."
+        f"{_measured(claim, result)}. The evidence is too thin: "
+        f"a positive is in {count(result.positives, 'clusters')}, and `min_positives` is {required}. "
+        f"Add {count(required - (result.positives or 0), 'more clusters')} with one."
     )
 
 
 def error_count(claim: Claim, result: GateResult, passes: bool) -> str:
-    text = f"{_measured(claim, result)}, with {count(result.errors, 'errors')}; `max_errors` is {claim.rule['max_errors']}."
+    allowed = claim.rule["max_errors"]
+    text = f"{_measured(claim, result)}, with {count(result.errors, 'errors')}; `max_errors` is {allowed}."
     return text if passes else f"{text} The system is shown to fall short; correct those errors."

@@ -57,11 +57,11 @@ def _system_problems(plan: Plan, at: KeyPath, system: dict[str, Any]) -> Iterato
         yield Problem((*at, "inputs"), "is required. List the only columns that the system may see.")
 
     if plan.task == "binary":
+        top = {"probability": 1, "percent": 100}.get(system.get("scale", ""))
         if "threshold" not in system:
             yield Problem((*at, "threshold"), "is required. A row is flagged when score >= threshold; no default.")
-        elif not 0 <= system["threshold"] <= (top := 100 if system["scale"] == "percent" else 1):
-            if system["scale"] != "marker":
-                yield Problem((*at, "threshold"), f"must lie between 0 and {top} on a {system['scale']} scale.")
+        elif top and not 0 <= system["threshold"] <= top:
+            yield Problem((*at, "threshold"), f"must lie between 0 and {top} on a {system['scale']} scale.")
     else:
         for key in {"score", "threshold", "scale"} & system.keys():
             yield Problem((*at, key), "belongs to a binary plan.")

@@ -70,7 +70,9 @@ class PlanFile(pytest.File):
     def collect(self) -> Iterator[GateItem]:
         for item in self.collection.suite.items.values():
             if item.path == self.path and item.evaluate:
-                yield GateItem.from_parent(self, name=item.name, item=item, collection=self.collection)
+                # Left to itself, pytest 9.2 does not split "[sex-F]" off the id, and --lf then misses the item.
+                nodeid = f"{self.nodeid}::{item.name}"
+                yield GateItem.from_parent(self, name=item.name, nodeid=nodeid, item=item, collection=self.collection)
 
 
 class Collection:

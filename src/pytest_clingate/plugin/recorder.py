@@ -2,11 +2,13 @@
 
 import shutil
 from collections.abc import Generator
+from functools import partial
 from typing import Any
 
 import pytest
 
 from pytest_clingate.errors import ClingateError
+from pytest_clingate.gates import looks
 from pytest_clingate.gates.result import GREEN, GateResult
 from pytest_clingate.gates.suite import NOT_RUN, Suite
 from pytest_clingate.guard import guarded
@@ -74,6 +76,7 @@ class Recorder:
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> Generator[None, None, None]:
         if exitstatus == pytest.ExitCode.INTERRUPTED and not session.shouldstop and not session.testsfailed:
             self.problems.append("The run was interrupted.")
+        self._settle_looks()
         result = self.result = self._build()
         try:
             guarded(lambda: self.folder.write(result, self.suite), self.suite.settings.private)
@@ -87,6 +90,16 @@ class Recorder:
     def pytest_unconfigure(self) -> None:
         if self._parallel_run:  # a worker that died could not remove its share
             shutil.rmtree(host_folder(self._parallel_run), ignore_errors=True)
+
+    def _settle_looks(self) -> None:
+        for name, run in self.suite.runs.items():
+            if run.plan.looks:
+                facts = self.plans.get(name) or self.suite.registered_facts(name)
+                try:
+                    self.plans[name] = guarded(partial(looks.settled, run.plan, facts, list(self.gates.values())))
+                except ClingateError as error:
+                    self.problems.append(str(error))
+                    self.plans[name] = facts | {"looks": None}
 
     def _build(self) -> dict[str, Any]:
         plans = [self.plans.get(name) or self.suite.registered_facts(name) for name in self.suite.runs]

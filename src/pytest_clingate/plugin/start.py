@@ -8,7 +8,7 @@ import pytest
 from pytest_clingate.errors import ClingateError
 from pytest_clingate.gates.run import RunSettings
 from pytest_clingate.gates.suite import Suite
-from pytest_clingate.guard import PRIVATE_VARIABLE, guarded
+from pytest_clingate.guard import PRIVATE_VARIABLE, guarded, termination_as_interrupt
 from pytest_clingate.plan.load import PLANS_FOLDER, project_root
 from pytest_clingate.plugin.collection import Collection, in_ci
 from pytest_clingate.plugin.recorder import Recorder
@@ -37,6 +37,7 @@ def start(config: pytest.Config) -> None:
             exchange=exchange,
         )
         config.add_cleanup(settings.cleanup.close)
+        settings.cleanup.enter_context(termination_as_interrupt())
         suite = guarded(lambda: Suite(settings), settings.private)
     except ClingateError as error:
         raise pytest.UsageError(f"clingate: {error}") from None
