@@ -42,7 +42,8 @@ class Column:
         if self.typed_number:
             return texts
         if _holds(texts, lambda characters: (characters <= ord(" ")) | (characters > ord("~"))):
-            texts = texts.str.strip_chars()
+            stripped = texts.str.strip_chars()
+            texts = texts if stripped.equals(texts) else stripped  # keep no needless copy
         empty = texts == ""
         return texts.set(empty.fill_null(False), None) if empty.any() else texts
 
