@@ -55,7 +55,7 @@ DESIGNS = (
     Design("few", 10, 5),
     Design("thirty", 30, 5, shared=1.5, signal=3),
     Design("ties", 60, 5, tied=True),
-    Design("certain scores", 100, 1, "equal", shared=0, certain=0.05),
+    Design("certain scores", 600, 1, "equal", shared=0, certain=0.02),
     Design("whole failures", 60, 5, "equal", shared=0, signal=6, failing=0.04),
     Design("many", 400, 5),
 )

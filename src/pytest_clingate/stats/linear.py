@@ -52,16 +52,20 @@ def from_influence(
 ) -> Linear:
     """A statistic with no worst score, from each item's influence and the influence it would have with the other label.
 
-    The unseen cluster has typical scores and every label against the claim, or is the worst cluster seen if that is
-    worse. A sandwich variance has neither guard, and is far too narrow when errors are rare or come in clusters.
+    The unseen cluster does as much harm as the worst of three: a cluster of typical scores with every label against
+    the claim, the one item whose label could do most harm, and the worst cluster seen. A sandwich variance has no such
+    guard, and is far too narrow when errors come in clusters or confident scores are only rarely wrong.
     """
     n = np.bincount(cluster, weights, clusters)
     pull = np.bincount(cluster, weights * influence, clusters)
     total = float(n.sum())
     unseen = float(n @ n) / total
-    down = min(float(weights @ np.minimum(influence, flipped)) / total, float(pull.min()) / unseen)
-    up = max(float(weights @ np.maximum(influence, flipped)) / total, float(pull.max()) / unseen)
-    return Linear(estimate=estimate, x=estimate * n + pull, n=n, low=estimate + down, high=estimate + up)
+
+    def furthest(sign: int) -> float:
+        harm = weights * np.maximum(sign * influence, sign * flipped)
+        return estimate + sign * float(max(harm.sum() / total, harm.max() / unseen, (sign * pull).max() / unseen))
+
+    return Linear(estimate=estimate, x=estimate * n + pull, n=n, low=furthest(-1), high=furthest(1))
 
 
 def difference(first: Linear, second: Linear) -> Linear:
