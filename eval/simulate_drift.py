@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import bdtrc, ndtr, ndtri
 from tabulate import tabulate
 
-from pytest_clingate.gates.drift.verdict import decide
+from pytest_clingate.gates.drift.verdict import decide, rate_margin
 from pytest_clingate.stats.drift import Sample, Shift, category_shift, ks, rate_change
 from pytest_clingate.stats.drift_psi import index, psi
 
@@ -151,7 +151,7 @@ def errors_at_limit(world: World, metric: str, trials: int, seed: int = 0) -> tu
 
 def clean(world: World, metric: str, trials: int, seed: int = 0) -> float:
     """How often an unchanged batch passes, under the default margins."""
-    tolerance, margin = {"rate": (0.01, 0.1), "ks": (0.05, 0.15), "psi": (0.1, 0.25)}[metric]
+    tolerance, margin = {"rate": (0.01, rate_margin(0.1)), "ks": (0.05, 0.15), "psi": (0.1, 0.25)}[metric]
     rng, rule = np.random.default_rng(seed), {"tolerance": tolerance, "margin": margin}
     shifts = (_shift(world, rng, MOVED[metric][0], 0.0) for _ in range(trials))
     return float(np.mean([decide(rule, (each.lower(ALPHA / SIGNALS), each.upper(ALPHA))) == "pass" for each in shifts]))
@@ -167,7 +167,7 @@ def _show(rows: list[list[object]], *header: str) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=500, help="for each design; twice as many for a lone signal")
+    parser.add_argument("--trials", type=int, default=700, help="for each design; twice as many for a lone signal")
     trials = parser.parse_args().trials
 
     alarms = {world: false_alarms(world, trials) for world in UNCHANGED}
@@ -177,7 +177,7 @@ def main() -> int:
     limits = {world: [errors_at_limit(world, metric, 2 * trials) for metric in MOVED] for world in AT_LIMIT}
     rows = [[str(world), *np.transpose(rates).ravel()] for world, rates in limits.items()]
     _show(rows, "Shift on the limit", *(f"{error}: {metric}" for error in ("Alarm", "Pass") for metric in MOVED))
-    sizes = [World(size) for size in (30, 100, 150, 300)]
+    sizes = [World(size) for size in (30, 100, 200, 400)]
     _show([[str(world), *(clean(world, metric, trials) for metric in MOVED)] for world in sizes], "Passes", *MOVED)
 
     wrong = [exceeds_alpha(rates[0], trials) for rates in alarms.values()]

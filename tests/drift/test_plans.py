@@ -4,7 +4,7 @@ import json
 import numpy as np
 import pytest
 
-from pytest_clingate.gates.drift.verdict import recomputed
+from pytest_clingate.gates.drift.verdict import rate_margin, recomputed
 
 HEAD = """\
 format = 1
@@ -106,6 +106,14 @@ def test_a_batch_too_small_to_tell_is_not_clean(project, batch):
     done = run(project, ALARMS + SCORE, batch)
     assert (done.code, set(project.verdicts.values())) == (1, {"unattainable"})
     assert "The batch is too small to tell" in done.output
+
+
+def test_the_default_margin_of_a_rate_follows_the_references_rate(project):
+    # Cohen's h = 2 asin(sqrt(p2)) - 2 asin(sqrt(p1)) is 0.2 from 10% to 16.8%, and from 0 to 1%.
+    assert [rate_margin(rate) for rate in (0, 0.1, 0.9)] == [0.01, 0.068, 0.068]
+    gates = gate("missing-rate-change", column="ward", tolerance=0.01)
+    run(project, gates + gates.replace("watched", "loose") + "margin = 0.1", rows(100))
+    assert project.verdicts == {"watched": "unattainable", "loose": "pass"}
 
 
 def test_each_site_is_compared_with_its_own_reference(project):

@@ -8,7 +8,7 @@ import numpy as np
 from pytest_clingate.gates.claim import metric_gates
 from pytest_clingate.gates.drift import periods
 from pytest_clingate.gates.drift import signals as signals_module
-from pytest_clingate.gates.drift.finding import Finding, compare, sentences, title
+from pytest_clingate.gates.drift.finding import Finding, compare, rule_for, sentences, title
 from pytest_clingate.gates.drift.periods import Period
 from pytest_clingate.gates.drift.series import Series, series
 from pytest_clingate.gates.drift.signals import WEEK, Signal, signals
@@ -60,7 +60,7 @@ def evaluate(run: PlanRun, name: str) -> GateResult:
     signal = _by_name(run)[name]
     both = _series(run, signal.gate_name)
     (old, _), (new, rows) = (_sample(run, signal, side) for side in (0, 1))
-    alpha = run.plan.alpha / len(_by_name(run))
+    rule, alpha = rule_for(signal, old), run.plan.alpha / len(_by_name(run))
     details: dict[str, Any] = {"kind": "drift", "signal": title(signal), "by_week": signal.by_week}
     weekly = _each_week(run, signal, old, new, rows) if signal.by_week or _is_plotted(run, signal) else []
     if weekly:
@@ -71,7 +71,7 @@ def evaluate(run: PlanRun, name: str) -> GateResult:
         message = sentences(signal, found, old, label["week"]) + (_other_weeks(weekly, found) if len(old) else "")
         details["week"] = label["week"]
     else:
-        found = compare(both, old, new, signal.rule, false_alarm=alpha, false_pass=run.plan.alpha)
+        found = compare(both, old, new, rule, false_alarm=alpha, false_pass=run.plan.alpha)
         message = sentences(signal, found, old)
     details |= {key: getattr(found, key) for key in ("reference", "current", "category")}
     details |= {"reference_n": len(old), "reference_clusters": len(old.sizes), "upper_alpha": run.plan.alpha}
@@ -83,7 +83,7 @@ def evaluate(run: PlanRun, name: str) -> GateResult:
         bound=found.interval[0] if found.interval else None,
         n=found.n,
         clusters=found.clusters,
-        rule=signal.rule,
+        rule=rule,
         alpha=alpha,
         interval=found.interval,
         method="default",
@@ -122,9 +122,9 @@ def _each_week(
 ) -> list[tuple[dict[str, str], Finding]]:
     of_row, labels = periods.weeks(run)
     alphas = {"false_alarm": run.plan.alpha / len(_by_name(run)) / len(labels), "false_pass": run.plan.alpha}
-    both, week = _series(run, signal.gate_name), of_row[rows]
+    both, rule, week = _series(run, signal.gate_name), rule_for(signal, old), of_row[rows]
     parts = (Sample(new.values[week == each], new.cluster[week == each]) for each in range(len(labels)))
-    return [(label, compare(both, old, part, signal.rule, **alphas)) for label, part in zip(labels, parts, strict=True)]
+    return [(label, compare(both, old, part, rule, **alphas)) for label, part in zip(labels, parts, strict=True)]
 
 
 def _deciding_week(weekly: list[tuple[dict[str, str], Finding]]) -> tuple[dict[str, str], Finding]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from pytest_clingate.gates.drift.series import UNDECLARED, Series
 from pytest_clingate.gates.drift.signals import Signal
-from pytest_clingate.gates.drift.verdict import decide
+from pytest_clingate.gates.drift.verdict import decide, rate_margin
 from pytest_clingate.gates.result import Verdict
 from pytest_clingate.gates.wording import count, number
 from pytest_clingate.plan.model import as_list, level_name
@@ -67,6 +67,12 @@ def title(signal: Signal) -> str:
     return text
 
 
+def rule_for(signal: Signal, old: Sample) -> dict[str, float]:
+    gate = signal.gate
+    margin = gate.get("margin") or rate_margin(float(old.values.mean()) if len(old) else 0.0)
+    return {"tolerance": gate["tolerance"], "margin": margin}
+
+
 def sentences(signal: Signal, found: Finding, old: Sample, week: str | None = None) -> str:
     subject = title(signal) + (f" in {week}" if week else "")
     if not len(old):
@@ -76,8 +82,8 @@ def sentences(signal: Signal, found: Finding, old: Sample, week: str | None = No
             f"The batch is too small to tell {subject}: no row counts toward it. "
             "Check that the data still arrive, or gather a longer batch."
         )
-    tolerance, (lower, upper) = signal.rule["tolerance"], found.interval
-    limit = tolerance + signal.rule["margin"]
+    rule, (lower, upper) = rule_for(signal, old), found.interval
+    tolerance, limit = rule["tolerance"], rule["tolerance"] + rule["margin"]
     text = f"{subject} is {number(found.estimate)}{_shares(found)}"
     text += f" on {count(found.n, 'rows')} in {count(found.clusters, 'clusters')}."
     if found.verdict == "fail":

@@ -39,10 +39,6 @@ class Signal:
         parts = [f"{column}-{level}" for column, level in self.levels.items()] + ["weekly"] * self.by_week
         return f"{self.gate_name}[{'+'.join(parts)}]" if parts else self.gate_name
 
-    @property
-    def rule(self) -> dict[str, Any]:
-        return {key: self.gate[key] for key in ("tolerance", "margin")}
-
 
 def _is_week(plan: Plan, column: str) -> bool:
     return column == WEEK and WEEK not in plan.subgroups
@@ -81,7 +77,7 @@ def _gate_faults(gate: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         yield from ((key, f"applies only to {owner}.") for key in keys if key in gate and owner != metric)
     if metric == "alarm-rate-change" and "column" in gate:
         yield "column", "does not apply to alarm-rate-change, which follows the system's score and threshold."
-    if metric != "psi" and gate["tolerance"] + gate["margin"] >= 1:
+    if metric != "psi" and gate["tolerance"] + gate.get("margin", 0) >= 1:
         yield "tolerance", "plus `margin` must be below 1, the largest shift there can be. Write 5% as 0.05."
     for keys in (("categories",), ("overridden", "followed")):
         values = [fold(level_name(value)) for key in keys for value in as_list(gate.get(key))]

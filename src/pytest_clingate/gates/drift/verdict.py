@@ -7,6 +7,13 @@ from typing import Any
 from pytest_clingate.gates.result import Verdict
 
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "unattainable", "pass")
+_SMALL_EFFECT = 0.2  # Cohen's h
+
+
+def rate_margin(rate: float) -> float:
+    """The default for a rate: a small effect from the reference's own. No one figure suits both 1% and 30%."""
+    rarer = min(rate, 1 - rate)
+    return round(math.sin(math.asin(math.sqrt(rarer)) + _SMALL_EFFECT / 2) ** 2 - rarer, 3)
 
 
 def decide(rule: Mapping[str, Any], interval: Sequence[float | None] | None) -> Verdict:

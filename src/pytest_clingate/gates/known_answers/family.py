@@ -146,7 +146,8 @@ def _explained(run: PlanRun) -> dict[int, Any]:
         case = run.plan.gates[gate_name]["cases"][case_name]
         if "inputs" not in case and case.keys() & set(EXPLANATIONS):
             wanted[_rows(run, gate_name, case_name)] = True
-    system, found = run.plan.system, {}
+    system = run.plan.system
+    found: dict[int, Any] = {}
     for rows in (rows for rows in run.scorer.batches(system) if wanted[rows].any()):
         raw = _predict(run, run.scorer.batch(system, rows))
         found |= {row: output for row, output in zip(rows.tolist(), raw, strict=True) if wanted[row]}
