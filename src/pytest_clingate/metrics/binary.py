@@ -74,7 +74,7 @@ class BinaryOutcomes(Outcomes):
             taken[self.rows] = True
         if np.count_nonzero(taken) != len(self) or not len(self):  # few rows, or some taken twice: sort them afresh
             return [ranked for _, ranked in _Ranking(self.cluster, self.label, self.score).classes]
-        number = np.empty(self.present[-1] + 1, np.intp)
+        number = np.empty(self.present[-1] + 1, np.int32)  # half the size, so that more of it stays in the cache
         number[self.present] = np.arange(self.clusters)
         kept = ((np.flatnonzero(taken[order]), whole) for order, whole in self._ranking.classes)
         return [ranks.Ranked(whole.score[at], number[whole.cluster[at]]) for at, whole in kept]

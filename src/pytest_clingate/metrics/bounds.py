@@ -23,8 +23,8 @@ def all_right(linear: Linear, method: str) -> Bound:
 
     @cache
     def sizes() -> tuple[np.ndarray, np.ndarray]:
-        n, size = np.unique(linear.tally.n, return_inverse=True)
-        return n[n > 0], np.bincount(size, linear.tally.counts)[n > 0]
+        n, counts = np.unique(linear.n, return_counts=True)
+        return n[n > 0].astype(float), counts[n > 0].astype(float)
 
     def bound(side: Side, alpha: float, scale: float) -> float:
         n, counts = sizes()
