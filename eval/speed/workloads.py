@@ -1,5 +1,6 @@
 """Two seeded test sets of different shapes, and the plan that both are held to."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -57,3 +58,7 @@ def write_project(folder: Path, shape: str, rows: int) -> Path:
     ]
     (folder / "gates/benchmark.toml").write_text("\n".join(lines) + "\n")
     return path
+
+
+if __name__ == "__main__":
+    write_project(Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]))

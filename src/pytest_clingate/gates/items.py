@@ -22,6 +22,7 @@ from pytest_clingate.plan.schema import Problem
 
 # Each family, and whether a plan uses it. A family that no plan uses is never imported.
 _FAMILIES: dict[str, Callable[[Plan], object]] = {
+    "gates.looks": lambda plan: plan.looks or (not plan.is_drift and plan.path.with_suffix(".ledger").exists()),
     "gates.claims": lambda plan: not plan.is_drift,
     "gates.leakage": lambda plan: plan.checks("leakage") or plan.checks("external-validation"),
     "gates.siblings": lambda plan: plan.table("siblings") or plan.checks("negative-control"),
@@ -30,6 +31,7 @@ _FAMILIES: dict[str, Callable[[Plan], object]] = {
     "gates.shortcuts.sites": lambda plan: plan.checks("site-predictability"),
     "gates.shortcuts.masking": lambda plan: plan.checks("masking"),
     "wiring": lambda plan: {"wiring", "properties"} & plan.document.keys(),
+    "gates.description": lambda plan: True,
 }
 
 

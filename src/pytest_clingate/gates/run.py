@@ -11,10 +11,10 @@ import numpy as np
 
 from pytest_clingate.errors import ClingateError
 from pytest_clingate.gates import items
-from pytest_clingate.metrics import Outcomes, binary_outcomes, coding_outcomes, span_outcomes
+from pytest_clingate.metrics import METRICS, Outcomes, binary_outcomes, coding_outcomes, span_outcomes
 from pytest_clingate.plan.checks import BUILT_IN_COMPARATORS
 from pytest_clingate.plan.lock import Lock, content_changes, digest_of, plan_changes, seed_from
-from pytest_clingate.plan.model import Plan, System
+from pytest_clingate.plan.model import Plan, System, as_list
 from pytest_clingate.systems import outputs
 from pytest_clingate.systems.child import Entry
 from pytest_clingate.systems.scoring import Predictions, Scorer, entry_for
@@ -112,7 +112,7 @@ class PlanRun:
         if self.siblings:
             found["the sibling sets"] = digest_of([list(member) for member in self.siblings.members.values()])
         for name in self.plan.comparators:
-            found[f"comparator {name}"] = _comparator_digest(self.comparator(name))
+            found[f"comparator {name}"] = comparator_digest(self.comparator(name), self.plan, name)
         for more in items.hooks(self.plan, "digests"):
             found |= more(self)
         return found
@@ -212,18 +212,23 @@ def require_mode(system: System, predictions: Predictions) -> None:
         )
 
 
-def _comparator_digest(predictions: Predictions) -> str:
+def comparator_digest(predictions: Predictions, plan: Plan, name: str) -> str:
     """A model file's bytes, else its decisions: the last digits of computed scores differ between machines."""
     made, facts = predictions.outputs, predictions.facts
     if facts["source"] == "model":
         return digest_of(list(facts["artifacts"].values()))
     if isinstance(made, np.ndarray):
         return sha256((made.round(6) + 0.0 if facts["source"] == "call" else made).astype("<f8").tobytes())
-    return digest_of([_decision(output) for output in made])
+    against = [gate["metric"] for gate in plan.gates.values() if name in as_list(gate.get("beats"))]
+    with_risks = any(METRICS[metric].needs_risk for metric in against)
+    return digest_of([_decision(output, with_risks) for output in made])
 
 
-def _decision(output: Any) -> Any:
+def _decision(output: Any, with_risks: bool) -> Any:
+    def risk(stated: dict[str, Any]) -> list[float]:
+        return [round(stated["probability"], 6)] if with_risks else []
+
     if isinstance(output, list):
-        return sorted([span["start"], span["end"], span["type"]] for span in output)
+        return sorted([span["start"], span["end"], span["type"], *risk(span)] for span in output)
     scores = output.get("scores", [])
-    return [output["codes"], output["status"], [score == max(scores) for score in scores]]
+    return [output["codes"], output["status"], [score == max(scores) for score in scores], *risk(output)]

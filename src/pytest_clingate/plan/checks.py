@@ -72,7 +72,8 @@ def _system_problems(plan: Plan, at: KeyPath, system: dict[str, Any]) -> Iterato
     used = [*system.get("inputs", []), *([system["score"]] if "score" in system and not sources else [])]
     if label in (column.strip().casefold() for column in used):
         yield Problem((*at, "inputs"), "includes the label. A system must not see the truth.")
-    for key in {"models", "files", "options"} & system.keys() if "call" not in system else ():
+    keywords = {"models", "files"} if "model" in system else {"models", "files", "options"}
+    for key in keywords & system.keys() if "call" not in system else ():
         yield Problem((*at, key), "is passed to a `call`, and this system has none.")
     if "models" in system and "mode" not in system:
         yield Problem((*at, "mode"), 'is required with `models`. Name the path to prove: "real" or "stand-in".')

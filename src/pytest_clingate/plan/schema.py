@@ -61,20 +61,26 @@ def nearest(name: object, valid: Iterable[object]) -> str:
 
 
 def problems(document: dict[str, Any]) -> Iterator[Problem]:
-    yield from _unrepresentable(document, ())
+    leaves = list(_leaves(document, ()))
+    if undecided := [path for path, value in leaves if value == "TODO"]:  # as `clingate init` leaves them
+        yield from (Problem(path, 'is still "TODO". Decide it; the comment above it says how.') for path in undecided)
+        return
+    # TOML has NaN, which slips through every range of a JSON Schema, and dates, which a lock cannot hold.
+    for path, value in leaves:
+        if isinstance(value, float) and not math.isfinite(value):
+            yield Problem(path, "must be a finite number.")
+        elif not isinstance(value, str | int | float):
+            yield Problem(path, "must be in quotes.")
     for error in Draft202012Validator(schema()).iter_errors(document):
         yield from _explain(error)
 
 
-def _unrepresentable(value: Any, path: KeyPath) -> Iterator[Problem]:
-    """TOML has NaN, which slips through every range of a JSON Schema, and dates, which a lock cannot hold."""
+def _leaves(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Any]]:
     if isinstance(value, dict | list):
         for key, each in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _unrepresentable(each, (*path, key))
-    elif isinstance(value, float) and not math.isfinite(value):
-        yield Problem(path, "must be a finite number.")
-    elif not isinstance(value, str | int | float):
-        yield Problem(path, "must be in quotes.")
+            yield from _leaves(each, (*path, key))
+    else:
+        yield path, value
 
 
 def _explain(error: ValidationError) -> Iterator[Problem]:

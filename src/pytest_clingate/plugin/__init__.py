@@ -32,8 +32,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     if config.option.clingate and not config.option.help:
-        from pytest_clingate.plugin.start import start
+        from pytest_clingate.plugin.importing import quick_imports
 
+        with quick_imports():
+            from pytest_clingate.plugin.start import start
         start(config)
     elif not config.option.help:
         for name, value in vars(config.option).items():

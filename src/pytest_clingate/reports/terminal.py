@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tabulate import tabulate
 
-from pytest_clingate.reports import phrases
+from pytest_clingate.reports import bases, phrases
 from pytest_clingate.reports.record import Record
 
 _MAX_ROWS = 80
@@ -12,8 +12,13 @@ _MAX_ROWS = 80
 
 def lines(record: Record, *, everything: bool = False) -> Iterator[str]:
     """A long table keeps only what did not pass, unless `everything` is asked for."""
+    yield from bases.notes(record)
     ran = [gate for gate in record["gates"] if gate["verdict"] != "not-run"]
-    listed = ran if everything or len(ran) <= _MAX_ROWS else [gate for gate in ran if gate["verdict"] != "pass"]
+    listed = (
+        ran if everything else [gate for gate in ran if gate["verdict"] != "pass" or "::regression[" not in gate["id"]]
+    )
+    if len(listed) > _MAX_ROWS and not everything:
+        listed = [gate for gate in listed if gate["verdict"] != "pass"]
     if listed:
         alignment = ("left", "left", "right", "right", "left", "right", "right")
         table = tabulate(map(phrases.row, listed), phrases.COLUMNS, disable_numparse=True, colalign=alignment)

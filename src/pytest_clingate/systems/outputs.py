@@ -39,20 +39,20 @@ def _each(check: Callable[[int, Any], Any], outputs: Sequence[Any], locate: Loca
 def scores(outputs: Sequence[Any] | NDArray[np.float64], scale: str | None, locate: Locate) -> NDArray[np.float64]:
     """Finite scores within their scale, as given: percentages are not yet divided.
 
-    A call that explains itself returns {"score", "category", "reasons"}, of which only known-answer cases read the rest.
+    A call that explains itself returns {"score", "category", "reasons"}, and known-answer cases read all three.
     """
     if not isinstance(outputs, np.ndarray):
         given = (each.get("score") if isinstance(each, dict) else each for each in outputs)
         outputs = np.array([each if isinstance(each, int | float) else math.nan for each in given], dtype=np.float64)
     if (bad := np.flatnonzero(~np.isfinite(outputs))).size:
         raise ClingateError(
-            f"{locate(int(bad[0]))} is missing, NaN, infinite or not a single number ({bad.size:,} such rows). "
+            f"{locate(int(bad[0]))} is missing, NaN, infinite or not a single number (rows like it: {bad.size:,}). "
             "Rows are never dropped: give every row a score."
         )
     top = 100 if scale == "percent" else 1
     if scale != "marker" and (bad := np.flatnonzero((outputs < 0) | (outputs > top))).size:
         raise ClingateError(
-            f"{locate(int(bad[0]))} is outside the range 0 to {top} ({bad.size:,} such rows). "
+            f"{locate(int(bad[0]))} is outside the range 0 to {top} (rows like it: {bad.size:,}). "
             'If the scores are not probabilities, declare scale = "percent" or scale = "marker".'
         )
     return outputs

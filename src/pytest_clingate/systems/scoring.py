@@ -1,7 +1,7 @@
 """Gets one system's checked outputs for every row of a cohort, whatever its source."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -87,8 +87,8 @@ class Scorer:
         checked = self.checked(system, raw, lambda row: place(table, row, column))
         return Predictions(checked, {"source": "table" if path else "column", "mode": "supplied"})
 
-    def run(self, system: System, entry: Entry) -> Predictions:
-        """Predictions from code, in one child process for as many batches as fall to this process."""
+    def run(self, system: System, entry: Entry, inspect: Callable[[Child], None] | None = None) -> Predictions:
+        """Predictions from code, in one child for all the batches that fall to this process. `inspect` follows each."""
         batches = list(self.batches(system))
         with ExitStack() as stack:
             started: list[Child] = []
@@ -97,6 +97,8 @@ class Scorer:
                 if not started:
                     started.append(stack.enter_context(Child(entry)))
                 made = started[0].predict(self.batch(system, batches[index]))
+                if inspect:
+                    inspect(started[0])
                 if len(made) != len(batches[index]):
                     raise ClingateError(
                         f"{system.role.capitalize()} returned {len(made):,} outputs for {len(batches[index]):,} rows. "

@@ -32,7 +32,7 @@ def filled(table: Table, column: str) -> pl.Series:
     cells = table.text(column)
     if cells.null_count():
         raise ClingateError(
-            f"{place(table, cells.is_null().arg_true()[0], column)} is empty ({cells.null_count():,} such rows). "
+            f"{place(table, cells.is_null().arg_true()[0], column)} is empty (rows like it: {cells.null_count():,}). "
             "Fill it in; rows are never dropped."
         )
     return cells
@@ -54,7 +54,7 @@ def sort_by_id(table: Table, columns: list[str]) -> tuple[Table, pl.Series]:
     if len(repeats):
         first, second = sorted(table.row_number(repeats[0] + step) for step in (0, 1))
         raise ClingateError(
-            f"{table.path.name}: rows {first} and {second} have the same id ({len(repeats):,} duplicate rows in all). "
+            f"{table.path.name}: rows {first} and {second} have the same id (duplicates in all: {len(repeats):,}). "
             "Remove the duplicates, or list more columns in `id`."
         )
     return table, ids
