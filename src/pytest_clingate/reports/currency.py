@@ -6,6 +6,7 @@ from pathlib import Path
 from pytest_clingate import repository
 from pytest_clingate.errors import ClingateError
 from pytest_clingate.files import file_digest
+from pytest_clingate.gates import looks
 from pytest_clingate.gates.items import load_plan
 from pytest_clingate.plan.load import find_plans, plan_name
 from pytest_clingate.plan.lock import Lock, plan_changes
@@ -41,6 +42,8 @@ def _plan_faults(outcome: Outcome, plan: Plan) -> Iterator[str]:
         yield f"The result for {plan.file} is a result of another lock than the project's."
     elif changed := _changed_artifact(plan, facts["system"] or {}):
         yield f"{changed} is not the file that was evaluated for {plan.file}."
+    elif facts.get("looks"):
+        yield from looks.project_faults(plan, facts["looks"])
 
 
 def _changed_artifact(plan: Plan, system: Record) -> str | None:

@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from pytest_clingate.errors import ClingateError
 from pytest_clingate.files import file_digest, make_ignored_folder, write_text
+from pytest_clingate.gates import ledger
 from pytest_clingate.gates.suite import Suite
 from pytest_clingate.plan.lock import digest_of
 from pytest_clingate.reports import flat, markdown
@@ -24,6 +25,9 @@ RENDERERS = {"summary.md": markdown.render, "gates.csv": flat.render}
 def rendered(record: Record, *, report: bool) -> dict[str, str]:
     """The text of every file that follows from the record alone."""
     texts = {name: render(record) for name, render in RENDERERS.items()}
+    for plan in record["plans"]:
+        if plan.get("looks"):
+            texts[f"{LOCKS}/{plan['name']}.ledger"] = ledger.text(plan["looks"]["ledger"])
     return texts
 
 

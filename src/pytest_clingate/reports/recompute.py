@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from pytest_clingate.gates import looks
+from pytest_clingate.gates.base.verdicts import holds
 from pytest_clingate.gates.claim import Claim, claims
 from pytest_clingate.gates.drift.verdict import recomputed as drift_verdict
 from pytest_clingate.gates.items import gate_of, registered_items
@@ -29,6 +31,8 @@ def faults(plan: Plan, facts: Record, gates: Mapping[str, Record]) -> Iterator[s
     ran = facts["system"] and facts["system"]["mode"]
     if ran and (ran == "stand-in") != (plan.system.mode == "stand-in") and _all_green(plan, gates):
         yield f"The plan {plan.name} was evaluated in {ran} mode, which its lock does not accept."
+    if plan.looks and _all_green(plan, gates):
+        yield from looks.faults(plan, facts)
     own = {} if plan.is_drift else {claim.name: claim for claim in claims(plan)}
     levels = _holm_levels(plan, own, gates)
     for name in registered_items(plan):
@@ -43,6 +47,15 @@ def faults(plan: Plan, facts: Record, gates: Mapping[str, Record]) -> Iterator[s
             )
             if found:
                 yield f"{key} {found}."
+
+
+def base_faults(bases: list[Record], gates: Mapping[str, Record]) -> Iterator[str]:
+    """The items of a comparison with a base are in no lock, so the result lists them itself."""
+    for key in (key for base in bases for key in base["items"]):
+        if (gate := gates.get(key)) is None:
+            yield f"{key} belongs to the comparison with the base, and is not in the result."
+        elif gate["verdict"] in GREEN and not (gate["verdict"] == "pass" and holds(gate["rule"], gate["details"])):
+            yield f"{key} is recorded as green, but its figures show a regression."
 
 
 def _registered(plan: Plan) -> Record:
@@ -126,12 +139,12 @@ def _check_fault(locked: Mapping[str, Any], gate: Record) -> str | None:
     if any(rule.get(key) != locked[key] for key in _CRITERIA if key in locked):
         return "was judged by another rule than the locked one"
     if "tolerance" in rule:
-        holds = drift_verdict(gate) == "pass"
+        passes = drift_verdict(gate) == "pass"
     elif "min_sites" in rule:
-        holds = gate["estimate"] >= rule["min_sites"]
+        passes = gate["estimate"] >= rule["min_sites"]
     else:
-        holds = not rule.keys() & RULE_KEYS or _meets(gate)
-    return None if holds else _UNSUPPORTED
+        passes = not rule.keys() & RULE_KEYS or _meets(gate)
+    return None if passes else _UNSUPPORTED
 
 
 def _meets(gate: Record) -> bool:

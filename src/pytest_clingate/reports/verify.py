@@ -72,6 +72,7 @@ def _record_faults(outcome: Outcome) -> Iterator[str]:
     verdicts = [gate["verdict"] for gate in record["gates"]]
     if overall(verdicts, record["problems"]) != (record["verdict"], record["complete"]) or len(gates) != len(verdicts):
         yield "The result's verdict does not follow from its items."
+    yield from recompute.base_faults(record.get("bases", []), gates)
     plans = {facts["name"]: facts for facts in record["plans"] if facts["lock"] or record["verdict"] == "pass"}
     if not plans and record["verdict"] == "pass":
         yield "The result holds no plan."
