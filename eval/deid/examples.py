@@ -69,6 +69,7 @@ def batches(notes: Sequence[dict[str, Any]], lexicon: Lexicon, rng: np.random.Ge
             # Real notes use other cue words, and hold names, towns and drugs that the lists lack.
             unlisted = [
                 (["cue"], 0.2 * (tokens.kind[part] == LETTER)),
+                (["cue"], 0.4 * (rows[:, COLUMN["title_share"]] > 10)),
                 (["given", "family", "place"], 0.25 * (tags[part] > 0)),
                 (["drug", "disease"], 0.1),
                 (["ending"], 0.3),

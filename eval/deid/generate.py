@@ -79,7 +79,25 @@ def _typed(piece: Piece, template: Template, rng: random.Random) -> str:
     return text.upper() if template.case == "upper" else text
 
 
-def fill(template: Template, grammar: Grammar, rng: random.Random) -> dict[str, Any]:
+def loosened(pieces: list[Piece], grammar: Grammar, rng: random.Random, kept: dict[str, list[Piece]]) -> list[Piece]:
+    """Put an identifier or a look-alike where the phrase has none, or a common noun where it has a name.
+
+    Without this a model learns the phrases by heart, and misses a plain name in any sentence that is new to it.
+    """
+    words = [(word, label) for text, label in pieces for word in ([text] if label else re.split("( )", text)) if word]
+    at = rng.randrange(len(words))
+    text, label = words[at]
+    intruder = grammar.expand(rng.choice(["{any_identifier}", "{look_alike}"]), rng, kept)
+    if label == "NAME":
+        words[at : at + 1] = grammar.expand("{Nobody}" if at == 0 else "{nobody}", rng, kept)
+    elif text == " ":
+        words[at : at + 1] = [(" ", None), *intruder, (" ", None)]
+    elif not label and text.isalpha() and all(w[0] == " " for w in words[max(at - 1, 0) : at] + words[at + 1 : at + 2]):
+        words[at : at + 1] = intruder
+    return words
+
+
+def fill(template: Template, grammar: Grammar, rng: random.Random, loose: float) -> dict[str, Any]:
     """One note: its text, its Safe Harbor `spans`, and its `indirect` attributes."""
     note: dict[str, Any] = {"text": "", "spans": [], "indirect": []}
     kept: dict[str, list[Piece]] = {}
@@ -87,7 +105,10 @@ def fill(template: Template, grammar: Grammar, rng: random.Random) -> dict[str, 
         if note["text"]:
             closed = note["text"][-1] in ".?,:" and template.joint[0] in ".;,"
             note["text"] += template.joint[1:] if closed else template.joint
-        for piece in grammar.expand(phrase, rng, kept):
+        pieces = grammar.expand(phrase, rng, kept)
+        while rng.random() < loose:
+            pieces = loosened(pieces, grammar, rng, kept)
+        for piece in pieces:
             text, label = _typed(piece, template, rng), piece[1]
             if note["text"].endswith(".") and text.startswith("."):
                 text = text[1:]
@@ -99,8 +120,10 @@ def fill(template: Template, grammar: Grammar, rng: random.Random) -> dict[str, 
     return note
 
 
-def notes(split: str, templates: int, each: int = 1, *, part: slice = EVERY) -> Iterator[dict[str, Any]]:
-    """Notes made from `part` of the split's phrases."""
+def notes(
+    split: str, templates: int, each: int = 1, *, part: slice = EVERY, loose: float = 0
+) -> Iterator[dict[str, Any]]:
+    """Notes made from `part` of the split's phrases, each `loosened` with the given chance."""
     rng = random.Random(split)
     grammar = Grammar(lists.for_split(split))
     for number in range(templates):
@@ -108,7 +131,7 @@ def notes(split: str, templates: int, each: int = 1, *, part: slice = EVERY) -> 
         name = f"{split}-{number:04}"
         for copy in range(each):
             facts = {"id": f"{name}-{copy}", "template": name, "style": template.style, "case": template.case}
-            yield facts | fill(template, grammar, rng)
+            yield facts | fill(template, grammar, rng, loose)
 
 
 def write(folder: Path) -> None:

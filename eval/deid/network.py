@@ -9,10 +9,10 @@ from pytest_clingate.progress import Progress
 from pytest_clingate.tiers.deid.lexicon import FEATURES, FIRST_ROW
 from pytest_clingate.tiers.deid.proposer import KINDS, STEPS
 
-HIDDEN = 96
+HIDDEN = 128
 TAGS = 1 + 2 * len(KINDS)
 ROWS = sum(FEATURES.values())
-SMOOTHING = 0.002
+SMOOTHING, DROPOUT = 0.002, 0.1
 
 Weights = dict[str, np.ndarray]
 Batch = tuple[np.ndarray, np.ndarray, np.ndarray]  # features, whether each token is real, tags
@@ -33,7 +33,7 @@ def gradients(weights: Weights, batch: Batch, rng: np.random.Generator) -> Weigh
     rows, mask = features + FIRST_ROW, real[:, None].astype(np.float32)
     starts = np.arange(0, rows.size + 1, rows.shape[1])
     chosen = sparse.csr_array((np.ones(rows.size, np.float32), rows.ravel(), starts), (len(rows), ROWS))
-    kept = (rng.random((len(rows), HIDDEN), np.float32) > 0.1) * (mask / np.float32(0.9))
+    kept = (rng.random((len(rows), HIDDEN), np.float32) >= DROPOUT) * (mask / np.float32(1 - DROPOUT))
     hidden, layers = chosen @ weights["embedding"] * kept, []
     for layer, step in enumerate(STEPS):
         left, centre, right = weights[f"kernel{layer}"]

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 import xgboost
 from sklearn.linear_model import LogisticRegression
 
+from pytest_clingate import contract
 from pytest_clingate.tiers.deid import gate, notes
 from pytest_clingate.tiers.deid.lexicon import Lexicon
+from pytest_clingate.tiers.deid.loading import TIERS, session
 from pytest_clingate.tiers.deid.proposer import Tags, tag
-from pytest_clingate.tiers.deid.spans import DIRECT
 from pytest_clingate.tiers.deid.tokens import Tokens, tokenize
 
 from . import examples, export, generate, network, vocabulary
@@ -24,15 +24,9 @@ Notes = Sequence[dict[str, Any]]
 STEPS = 5000
 
 
-def session(model: bytes) -> Any:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(model, options)
-
-
 def fit_proposer(lexicon: Lexicon, steps: int, part: slice) -> bytes:
     rng = np.random.default_rng(0)
-    training = list(generate.notes("train", steps * 12, part=part))
+    training = list(generate.notes("train", steps * 16, part=part, loose=0.35))
     return export.proposer(network.train(examples.batches(training, lexicon, rng), steps, rng))
 
 
@@ -98,6 +92,7 @@ def rebuild(folder: Path, steps: int) -> None:
     (folder / "proposer.onnx").write_bytes(proposer)
     (folder / "gate.onnx").write_bytes(trees)
     (folder / "calibration.json").write_bytes(json.dumps(calibration, indent=1).encode() + b"\n")
+    contract.write_manifest(folder, TIERS)
 
 
 if __name__ == "__main__":

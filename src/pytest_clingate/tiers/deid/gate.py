@@ -8,9 +8,10 @@ from pytest_clingate.tiers.deid import patterns
 from pytest_clingate.tiers.deid.lexicon import COLUMN, fold
 from pytest_clingate.tiers.deid.proposer import Tags, propose, runs
 from pytest_clingate.tiers.deid.spans import DIRECT
-from pytest_clingate.tiers.deid.tokens import LETTER, Tokens
+from pytest_clingate.tiers.deid.tokens import DIGIT, LETTER, WIDE, Tokens
 
-NAME = DIRECT.index("NAME")
+NAME, PLACE = DIRECT.index("NAME"), DIRECT.index("LOCATION")
+SURE = 0.95
 RULE_KINDS = np.array([DIRECT.index(rule.type) for rule in patterns.RULES])
 RULE_IS_FIRM = np.array([rule.firm for rule in patterns.RULES])
 NOT_CARRIED = {b"dr", b"mr", b"mrs", b"ms", b"miss", b"mx", b"prof", b"rev", b"jr", b"sr", b"st", b"de", b"la", b"al"}
@@ -21,7 +22,7 @@ AFTER_EPONYM = {
 
 # Feature: the only direction in which it may move the probability (0 for either).
 FEATURES = {
-    **{"mean": 1, "highest": 1, "patterned": 1, "carried": 1, "given": 1, "family": 1, "title_share": 1},
+    **{"mean": 1, "highest": 1, "patterned": 1, "carried": 1, "beside": 1, "given": 1, "family": 1, "title_share": 1},
     **{"drug": -1, "disease": -1, "eponym": -1, "frequency": -1},
     **{"firm": 1, "note": 1, "kind": 0, "characters": 0},
 }
@@ -43,18 +44,32 @@ def members(bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.repeat(bounds[:, 0] - firsts, sizes) + np.arange(sizes.sum()), firsts
 
 
-def carried(tokens: Tokens, tags: Tags, keys: np.ndarray) -> np.ndarray:
-    """Per token: the probability with which the same word is a name elsewhere in its note, where that is likelier."""
+def carried(tokens: Tokens, features: np.ndarray, tags: Tags, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Per token: how surely the same word or number is an identifier elsewhere in its note, and at which token.
+
+    Names carry whatever their words. Of a place, only a proper noun does; of a number, only five digits or more.
+    """
     word = np.unique(keys, return_inverse=True)[1]
-    carries = np.array([len(key) > 1 and key not in NOT_CARRIED for key in keys.tolist()])
-    own = tags.kinds[:, NAME] * (carries[tokens.word] & (tokens.kind == LETTER))
+    carries = np.array([len(key) > 1 and key not in NOT_CARRIED for key in keys.tolist()])[tokens.word]
+    long_number = (tokens.kind == DIGIT) & (tokens.end - tokens.start > 4)
+    letters = carries & (tokens.kind == LETTER)
+    own = np.where(long_number, tags.direct, letters * (tags.kinds[:, NAME] + proper(features) * tags.kinds[:, PLACE]))
     mention = tokens.note * len(keys) + word[tokens.word]
-    named = own > 0.5
-    names, which = np.unique(mention[named], return_inverse=True)
-    best = np.zeros(len(names) + 1, np.float32)
-    np.maximum.at(best, which, own[named])
-    at = np.searchsorted(names, mention)
-    return np.where((np.append(names, -1)[at] == mention) & (best[at] > own), best[at], 0)
+    sources = np.flatnonzero(own > 0.5)
+    sources = np.append(sources[np.lexsort((-own[sources], mention[sources]))], 0)  # token 0 is padding: no source
+    source = sources[np.searchsorted(mention[sources[:-1]], mention)]
+    return own[source] * ((mention[source] == mention) & (own[source] > own)), source
+
+
+def proper(features: np.ndarray) -> np.ndarray:
+    """Per token: whether it is no everyday lower-case word."""
+    return (features[:, COLUMN["title_share"]] > 10) | (features[:, COLUMN["frequency"]] < 3)
+
+
+def beside(tokens: Tokens, tags: Tags) -> np.ndarray:
+    """Per token: how surely a neighbour on its line is an identifier. Half a name is a leak too."""
+    joined = tokens.gap < WIDE
+    return np.maximum(np.roll(tags.direct, 1) * joined, np.roll(tags.direct * joined, -1))
 
 
 def eponyms(tokens: Tokens, keys: np.ndarray) -> np.ndarray:
@@ -64,9 +79,10 @@ def eponyms(tokens: Tokens, keys: np.ndarray) -> np.ndarray:
 
 
 def gather(tokens: Tokens, features: np.ndarray, tags: Tags, note_probability: np.ndarray) -> Candidates:
-    """Firm matches first, then the proposer's spans, carried names and other matches: on a tie, the first sets the type."""
+    """Proposed spans, carried values and matches. The firm ones come first, so that on a tie they set the type."""
     keys = fold(tokens.words)
-    echo = carried(tokens, tags, keys)
+    echo, source = carried(tokens, features, tags, keys)
+    eponym = eponyms(tokens, keys)
     proposed = propose(tokens, tags, tags.direct)
     repeated = runs((echo > 0) & (tags.direct < 0.5), tokens.real)
     learned = np.concatenate([proposed, repeated])
@@ -78,13 +94,16 @@ def gather(tokens: Tokens, features: np.ndarray, tags: Tags, note_probability: n
     inside, firsts = members(np.concatenate([learned, matched]))
     sizes = np.diff(firsts, append=len(inside))
     kind = np.add.reduceat(tags.kinds[inside, : len(DIRECT)], firsts).argmax(axis=1)
-    kind[len(proposed) :] = NAME
+    again = repeated[:, 0]
+    kind[len(proposed) : len(learned)] = tags.kinds[source[again], : len(DIRECT)].argmax(axis=1)
     kind[len(learned) :] = RULE_KINDS[rule]
-    firm = np.concatenate([np.zeros(len(learned), bool), RULE_IS_FIRM[rule]])
+    capital = np.array([word.istitle() for word in tokens.words])[tokens.word]
+    settled = (echo > SURE) & (capital | proper(features)) & ~eponym
+    firm = np.concatenate([np.zeros(len(proposed), bool), settled[again], RULE_IS_FIRM[rule]])
     start = np.concatenate([tokens.start[learned[:, 0]], start])
     end = np.concatenate([tokens.end[learned[:, 1] - 1], end])
 
-    highest = {"highest": tags.direct, "carried": echo, "eponym": eponyms(tokens, keys)}
+    highest = {"highest": tags.direct, "carried": echo, "beside": beside(tokens, tags), "eponym": eponym}
     highest |= {name: features[:, COLUMN[name]] for name in ("given", "family", "title_share")}
     means = {"mean": tags.direct, "patterned": patterned}
     means |= {name: features[:, COLUMN[name]] for name in ("drug", "disease", "frequency")}

@@ -15,7 +15,7 @@ POWERS = np.cumprod(np.full(WIDTH, 0x9E3779B1, np.uint32), dtype=np.uint32)
 
 # Feature: number of values. The proposer has one vector for each value.
 LISTED = {
-    "cue": 4096,  # the word itself, if training met it outside a name
+    "cue": 5120,  # the word itself, if training met it outside a name
     "cluster": 1024,  # Brown clusters of its lower-case and capitalised forms, and their coarser parents
     "title_cluster": 1024,
     "parent": 257,

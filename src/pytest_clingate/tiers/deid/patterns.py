@@ -23,9 +23,11 @@ NUMBER = r"(?=\d)(?<!\d)(?<!\d[./-])"  # at the first digit of a number, and not
 END = r"(?![./-]?\d)"
 NO_UNIT = r"(?! ?(?:mg|mcg|ml|units?|iu|g|cc|kg|k?cal|%)(?![a-z]))"
 OLD = r"(?:9\d|1[01]\d|ninety(?:[- ](?:one|two|three|four|five|six|seven|eight|nine))?)"
+YEARS_OLD = r"(?:(?:years?|yrs?)[ -](?:old|of age)|y/?o[mf]?\b|y\.o\b)"
 OCTET = r"(?:25[0-5]|2[0-4]\d|[01]?\d?\d)"
 LABEL_END = r"(?:[ .]{0,2}(?:number|num|no|id)\b)?(?: is| was)?[\s.:#=*\"-]{0,6}"
 CODE = r"(?P<value>(?=[a-z-]{0,12}\d)[a-z\d](?:[a-z\d]|[-/_](?=[a-z\d])){3,40}+)" + NO_UNIT
+NOT_INITIALS = r"M\.D|[AP]\.M|U\.[SK]|I\.V|P\.O|D\.O|M\.R\.N|S\.S\.N"
 PROPER = r"[A-ZÀ-Þ](?:'[A-Z])?[a-zß-ž]{1,20}(?:-?[A-Z][a-zß-ž]{1,20})?"
 
 
@@ -71,9 +73,10 @@ RULES = (
     _rule("DATE", rf"(?=[adfjmnos])\b{MONTH}\.?,? (?:(?:of )?{YEAR}|{NTH}|'\d\d)\b{END}{NO_UNIT}"),
     _rule(
         "AGE",
-        rf"(?=[19n])(?<![\w.])(?P<value>{OLD})[ -]?(?:(?:years?|yrs?)[ -](?:old|of age)|y/?o[mf]?\b|y\.o\b)",
+        rf"(?=[19n])(?<![\w.])(?P<value>{OLD})[ -]?{YEARS_OLD}",
         firm=True,
     ),
+    _rule("DATE", r"(?:January|February|April|June|July|August|September|October|November|December)\b", cased=True),
     _rule("AGE", rf"(?=a)\bage(?:d| of)?[ :=]{{1,3}}(?P<value>{OLD})\b(?! ?(?:days|weeks|months|hours))", firm=True),
     _rule("MRN", rf"(?=m)\b(?:mrn|mr ?#|medical record){LABEL_END}(?<![a-z]-)(?<![a-z]){CODE}", firm=True),
     _rule(
@@ -89,16 +92,17 @@ RULES = (
         rf"(?:(?:, {PROPER}(?: {PROPER})?), [A-Z]{{2}} \d{{5}}(?:-\d{{4}})?)?",
         cased=True,
     ),
-    _rule("LOCATION", r"(?=[zp])\b(?:zip(?: code)?|postal code)[ :]{1,3}(?P<value>\d{5}(?:-\d{4})?)\b", firm=True),
+    _rule("LOCATION", r"(?=[zp])\b(?:zip(?: code)?|postal code)[ :]{1,3}(?P<value>\d{4,6}(?:-\d{3,4})?)\b", firm=True),
     _rule("LOCATION", r"(?=[A-Z])\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b", cased=True),
     _rule(
         "LOCATION",
-        rf"(?=[A-Z])\b(?!The )(?:St\.? )?(?:{PROPER}(?:'s)? ){{1,3}}(?:Hospital|Medical Cent(?:er|re)|Infirmary|County)\b",
+        rf"(?=[A-Z])\b(?!The )(?:St\.? )?(?:{PROPER}(?:'s)? ){{1,3}}"
+        r"(?:Hospital|Medical Cent(?:er|re)|Infirmary|County)\b",
         cased=True,
     ),
     _rule("NAME", rf"(?=[DMP])\b(?:Dr|Mrs?|Ms|Miss|Prof)\.? (?:[A-Z]\. )?{PROPER}(?: {PROPER})?", cased=True),
     _rule("NAME", rf"(?:Name|name|Patient): ?(?P<value>{PROPER},? (?:[A-Z]\. )?{PROPER})", cased=True),
-    _rule("INITIALS", r"(?=[A-Z])(?<![\w.])(?!M\.D|[AP]\.M|U\.[SK]|I\.V|P\.O|D\.O)(?:[A-Z]\.){2,3}(?!\w)", cased=True),
+    _rule("INITIALS", rf"(?=[A-Z])(?<![\w.])(?!{NOT_INITIALS})(?:[A-Z]\.){{2,3}}(?!\w)", cased=True),
 )
 
 
