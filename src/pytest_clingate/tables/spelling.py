@@ -83,7 +83,8 @@ def spell_all(cells: pl.Series) -> pl.Series:
 
 def plain_moments(texts: pl.Series) -> pl.Series:
     """ISO timestamps in one spelling, and as dates if all fall at midnight, which is how spreadsheets hold dates."""
-    texts = texts.str.replace(MOMENT + r"($|Z|\+)", "$1 $2$3").str.replace(r"(Z|\+00:00)$", "")
+    texts = texts.str.replace(MOMENT + r"($|Z|[+-])", "$1 $2$3").str.replace(r"(Z|\+00:?00)$", "")
+    texts = texts.str.replace(r"([+-][0-9]{2})([0-9]{2})$", "$1:$2")
     texts = texts.str.replace(r"T([0-9:]{8}\.)", " $1").str.replace(r"(:[0-9]{2}\.[0-9]*[1-9])0+$", "$1")
     dates = texts.str.strip_suffix(" 00:00:00")
     return dates if (dates.str.len_bytes() == len("2000-01-01")).all() else texts
