@@ -45,12 +45,10 @@ class Entry:
 
 
 class Child:
-    """One process for one system, as a context manager. With `switches=False`, the system must set them itself."""
+    """One process for one system, as a context manager."""
 
-    def __init__(self, entry: Entry, *, switches: bool = True) -> None:
+    def __init__(self, entry: Entry) -> None:
         self.entry = entry
-        inherited = {name: value for name, value in os.environ.items() if name not in SWITCHES}
-        self._environment = inherited | (SWITCHES if switches else {}) | {"PYTHONDONTWRITEBYTECODE": "1"}
         self._greeted = False
 
     def __enter__(self) -> Self:
@@ -68,7 +66,7 @@ class Child:
                 stdout=subprocess.PIPE,
                 stderr=starting.enter_context(private_file(log, "a")) if log else subprocess.DEVNULL,
                 cwd=self.entry.root,
-                env=self._environment,
+                env={**os.environ, **SWITCHES, "PYTHONDONTWRITEBYTECODE": "1"},
                 pass_fds=lifeline,
                 start_new_session=True,
             )

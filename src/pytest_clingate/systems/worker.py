@@ -131,7 +131,7 @@ class System:
         frames = list(traceback.walk_tb(error.__traceback__))
         raiser = str(frames[-1][0].f_globals.get("__name__"))
         kinds = {kind.__name__ for kind in type(error).__mro__}
-        if isinstance(error, WorkerError):
+        if WorkerError.__name__ in kinds and frames[-1][0].f_code.co_filename == __file__:
             return str(error)
         if kinds & {"ClingateError", "ModelFileError"} and raiser.startswith(("pytest_clingate.", "clingate_script_")):
             return f"stopped: {error}"
