@@ -10,10 +10,10 @@ from types import ModuleType
 from typing import Any
 
 from pytest_clingate.errors import ClingateError
-from pytest_clingate.guard import guarded
 from pytest_clingate.gates.items import gate_of, hooks, load_plan, registered_items
 from pytest_clingate.gates.result import GateResult, plain
 from pytest_clingate.gates.run import PlanRun, RunSettings
+from pytest_clingate.guard import guarded
 from pytest_clingate.plan.load import PLANS_FOLDER, find_plans, plan_name
 from pytest_clingate.plan.lock import Lock
 from pytest_clingate.plan.model import Plan, shown
@@ -49,6 +49,7 @@ class Suite:
     def __init__(self, settings: RunSettings) -> None:
         self.settings = settings
         self.items: dict[str, Item] = {}
+        self.plans: dict[str, Plan] = {}
         self.runs: dict[str, PlanRun] = {}
         self.locks: dict[str, Lock] = {}
         self.deferred: list[str] = []
@@ -59,6 +60,10 @@ class Suite:
             advice = "Only release plans, which a pull request does not run," if self.deferred else "No plans"
             message = f"{advice} are in {PLANS_FOLDER}/, so nothing is proven. Write a plan with `clingate init`."
             self.add_error("clingate", "plan", settings.root / PLANS_FOLDER, message)
+        if settings.bases:
+            self._add_bases()
+        elif settings.base_predictions:
+            raise ClingateError("--clingate-base-predictions needs --clingate-base, whose plans they are judged by.")
 
     def add(self, item: Item) -> None:
         self.items.setdefault(item.id, item)
@@ -76,6 +81,7 @@ class Suite:
         except ClingateError as error:
             self.add_error(name, "plan", path, str(error), error.line)
         else:
+            self.plans[name] = plan
             is_sealed = plan.looks and name in self.locks and "looks" in self.locks[name].plan
             if is_sealed and is_pull_request(self.settings) and not self.settings.release:
                 self.deferred.append(name)
@@ -87,6 +93,24 @@ class Suite:
             locked = self.locks[name].as_plan(name, path, root)
             for item in registered_items(locked):
                 self.add(_item(locked, item, None))
+
+    def _add_bases(self) -> None:
+        from pytest_clingate.gates.base.listing import Base, Locked
+
+        settings, bases = self.settings, self.facts.setdefault("bases", [])
+        locked = {
+            name: Locked(plan=plan, lock=self.locks[name]) for name, plan in self.plans.items() if name in self.locks
+        }
+        for place, ref in enumerate(dict.fromkeys(settings.bases)):
+            base = Base(ref=ref, pinned=place > 0, settings=settings, current=locked, runs=self.runs)
+            for plan, name, evaluate, gate in base.items():
+                path = plan.path if plan.name in locked else settings.root / PLANS_FOLDER / f"{plan.name}.toml"
+                line = plan.lines.of("gates", gate) if gate in plan.gates else 1
+                requirement = plan.gates.get(gate or "", {}).get("requirement")
+                self.add(
+                    Item(plan=plan.name, name=name, path=path, line=line, requirement=requirement, evaluate=evaluate)
+                )
+            bases.append(base.facts)
 
     def evaluate(self, item: Item) -> dict[str, Any]:
         """The item's entry in the result. Whatever goes wrong is a verdict, never an exception."""

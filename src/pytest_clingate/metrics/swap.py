@@ -80,10 +80,10 @@ def _linear(name: str, outcomes: Outcomes, settings: Settings) -> Linear:
     return statistic.linear
 
 
-def row_errors(name: str, outcomes: Outcomes, span_type: str | None = None) -> np.ndarray:
-    """Each row's errors as a proportion counts them. For any other metric, its wrong decisions."""
-    metric = METRICS[name]
-    if not (metric.proportion and metric.better):
+def row_errors(name: str | None, outcomes: Outcomes, span_type: str | None = None) -> np.ndarray:
+    """Each row's errors as a proportion counts them. For any other metric, or none, its wrong decisions."""
+    metric = METRICS.get(name or "")
+    if not (metric and metric.proportion and metric.better):
         metric = METRICS[_PLAIN_ERRORS[outcomes.task]]
     alone = copy.copy(outcomes)
     alone.cluster = alone.present = np.arange(len(outcomes))
