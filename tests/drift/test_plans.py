@@ -255,6 +255,15 @@ def test_drift_in_an_input_is_reported_even_if_it_breaks_the_system(project):
     assert project.verdicts == {"alarms": "error", "watched": "fail"}
 
 
+def test_known_answers_need_their_column_in_the_reference_alone(project):
+    known = '[gates.known]\ncheck = "known-answers"\ncolumn = "ward"\ncases.ICU = {score = [0, 1]}\n'
+    write(project, ALARMS + known)
+    project.lock()
+    project.table([{key: row[key] for key in ("id", "patient", "site", "risk")} for row in rows()], "batch.csv")
+    assert (project.pytest().code, project.verdicts) == (0, {"alarms": "pass", "known[ICU]": "pass"})
+    assert project.clingate("verify").code == 0
+
+
 def test_a_missing_batch_is_an_error(project):
     write(project, ALARMS)
     project.lock()

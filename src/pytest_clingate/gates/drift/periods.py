@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from pytest_clingate.errors import ClingateError
+from pytest_clingate.gates.claim import metric_gates
 from pytest_clingate.gates.drift.weeks import Weeks, weeks_of
 from pytest_clingate.gates.run import PlanRun, once
 from pytest_clingate.plan.model import as_list
@@ -39,7 +40,8 @@ def batch(run: PlanRun) -> Cohort:
         plan.data.get("sheet") == plan.table("reference").get("sheet")
     ):
         raise ClingateError("[data] and [reference] are the same table, which cannot drift. Point [data] at the batch.")
-    return Cohort.read(plan, plan.data, as_list(plan.data.get("date")))
+    watching = replace(plan, document=plan.document | {"gates": metric_gates(plan)})  # known answers read the reference
+    return Cohort.read(watching, plan.data, as_list(plan.data.get("date")))
 
 
 @once
