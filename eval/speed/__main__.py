@@ -8,43 +8,19 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from tabulate import tabulate
 
 from eval.speed import workloads
-
-HERE = Path(__file__).parent
-ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in ("PYTHONDONTWRITEBYTECODE", "CI")}
-PYTEST = [sys.executable, "-m", "pytest", "-q"]
-
-
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: float | None = None
-
-    def __str__(self) -> str:
-        return f"{self.seconds:.3g} s" + (f", {self.megabytes:,.0f} MB" if self.megabytes else "")
-
-
-def process(command: list, folder: Path) -> Cost:
-    """The wall time and peak memory of a whole process, which must succeed."""
-    start = time.perf_counter()
-    child = subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        raise subprocess.CalledProcessError(child.returncode, command)
-    return Cost(time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+from eval.speed.processes import CLINGATE, ENVIRONMENT, HERE, PYTEST, ROOT, Cost, make_project, process
 
 
 def self_timed(command: list) -> Cost:
     """A process that prints the seconds which its job took, without start-up and reading."""
-    return Cost(float(subprocess.check_output(command, env=ENVIRONMENT, cwd=HERE.parents[1])))
+    return Cost(float(subprocess.check_output(command, env=ENVIRONMENT, cwd=ROOT)))
 
 
 def side_by_side(ours: Callable[[], Cost], theirs: Callable[[], Cost], repeats: int) -> tuple[Cost, Cost]:
@@ -57,11 +33,10 @@ class Benchmark:
         self.scratch, self.peers, self.repeats = scratch, peers, repeats
 
     def data(self, shape: str, rows: int) -> Path:
-        """Made in another process: a child's peak memory starts from its parent's."""
         folder = self.scratch / f"{shape}-{rows}"
         if not folder.exists():
-            process([sys.executable, HERE / "workloads.py", folder, shape, str(rows)], self.scratch)
-            process([sys.executable, "-m", "pytest_clingate", "lock"], folder)
+            make_project(folder, shape, rows)
+            process([*CLINGATE, "lock"], folder)
         return folder / workloads.FILES[shape]
 
     def gates(self, shape: str, rows: int) -> Callable[[], Cost]:

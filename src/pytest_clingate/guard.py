@@ -60,5 +60,5 @@ def _without_its_text(error: BaseException, private: Path | None) -> str:
             traceback.print_exception(error, file=log)
     return (
         f"clingate met an unexpected {type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}. "
-        f"Its text may quote patient data, so it is not shown. Set {PRIVATE_VARIABLE} to a local folder to get it there."
+        f"Its text may quote patient data, so it is not shown. Set {PRIVATE_VARIABLE} to a folder to get it there."
     )

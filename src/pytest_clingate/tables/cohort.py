@@ -1,6 +1,7 @@
 """The rows that a plan is about: sorted by id, with their clusters, truth and subgroup levels."""
 
 import hashlib
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -163,11 +164,14 @@ class Cohort:
         """A digest of each reference column, and of `more`. Labels and levels count by meaning, not by spelling."""
         data, ids = self.plan.data, as_list(self.plan.data["id"])
         found = {"ids": sha256(*map(self.table.content, ids))}
+        content: list[Any]
         for column in dict.fromkeys([*reference_columns(self.plan), *more]):
             if column in ids:
                 continue
             if column == data.get("label") and self.plan.task == "binary":
                 content = [self.events.tobytes()]
+            elif self.plan.task == "spans" and column == text_column(self.plan):
+                content = [json.dumps(self.texts).encode()]  # outer spaces count too, as offsets depend on them
             elif column in self.plan.subgroups:
                 content = [self.levels[column].astype("<i4").tobytes()]
             elif column == data["cluster"]:
