@@ -49,7 +49,7 @@ def _curves(run: PlanRun, outcomes: Outcomes) -> Facts:
             "comparators": {name: _flagged(label, run.comparator_outcomes(name)) for name in run.plan.comparators},
             "range": [low, high],
             "curve": classes.operating_curve(low, high),
-            "bands": classes.table(curves.round_steps(low, high, 25)[1:-1]),
+            "bands": classes.table(curves.round_steps(low, high, 25 if len(score) > 1000 else 12)[1:-1]),
             "measures": measures(outcomes, classes, smooth),
         }
     return found

@@ -166,7 +166,7 @@ def _notes(plan: Plan, found: dict[str, Any]) -> Iterator[str]:
         left = max(0, math.floor((1 - _spent(looks)) * found["allowed"]))
         yield (
             f"Look {place} at this test set, with {left} left; decided at alpha {plan.alpha:.4g}. "
-            f"Commit {ledger.path_of(plan).name}."
+            f"It is entered in {ledger.path_of(plan).name}, which belongs in git."
         )
     if failed := sum(any(each["verdict"] == "fail" for each in look["verdicts"]) for look in looks):
         yield f"{count(failed, 'looks')} at this test set failed."

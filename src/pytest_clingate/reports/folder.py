@@ -25,6 +25,10 @@ RENDERERS = {"summary.md": markdown.render, "gates.csv": flat.render}
 def rendered(record: Record, *, report: bool) -> dict[str, str]:
     """The text of every file that follows from the record alone."""
     texts = {name: render(record) for name, render in RENDERERS.items()}
+    if report:
+        from pytest_clingate.reports import html
+
+        texts[REPORT] = html.render(record)
     for plan in record["plans"]:
         if plan.get("looks"):
             texts[f"{LOCKS}/{plan['name']}.ledger"] = ledger.text(plan["looks"]["ledger"])
