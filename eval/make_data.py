@@ -1,7 +1,7 @@
 """Regenerate the synthetic data of both assists, byte for byte."""
 
 import argparse
-import runpy
+import importlib
 from pathlib import Path
 
 HERE = Path(__file__).parent
@@ -11,4 +11,4 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, default=HERE / "data", metavar="DIR")
     out = parser.parse_args().out
     for assist in ("coding", "deid"):
-        runpy.run_path(str(HERE / assist / "generate.py"))["write"](out / assist)
+        importlib.import_module(f"{assist}.generate").write(out / assist)
