@@ -224,8 +224,9 @@ def test_configuration_cannot_lead_the_run_to_easier_plans(repo):
     shutil.copytree(project.path, project.path / "easy", ignore=shutil.ignore_patterns(".git", "*.lock"))
     project.edit("easy/gates/sepsis.toml", "0.8", "0.5")
     project.lock("easy/gates/sepsis.toml")
-    project.write("pytest.ini", "[pytest]\naddopts = --rootdir=easy --ignore=gates --clingate-out=clingate-report")
-    assert "pytest was led to those of easy/" in repo.run().output
+    project.write("pytest.ini", "[pytest]\naddopts = --rootdir=easy easy/gates --clingate-out=clingate-report")
+    assert "sepsis::regression[sensitivity]" in repo.red()
+    assert "pytest was led to those of easy/" in repo.red("--rootdir=easy")[PLAN]
 
 
 def test_a_drift_plan_is_not_compared_but_cannot_vanish(project):

@@ -109,6 +109,6 @@ class _Running:
         self._sum += part
 
     def totals(self) -> list[np.ndarray]:
-        whole = np.zeros((self._sum.shape[1] + 1, len(self._columns)))
+        whole = np.zeros((self._sum.shape[1] + 1, sum(self._widths)))
         whole[1:, self._columns] = self._sum.T
         return np.split(whole, np.cumsum(self._widths)[:-1], axis=1)

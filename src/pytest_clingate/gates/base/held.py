@@ -113,8 +113,9 @@ class HeldRun(BaseRun):
         places = rows.to_numpy()
         self.unpredicted = int(np.count_nonzero(places < 0))
         if self.plan.task == "binary":
-            ends = [*made.outputs, 0, 100 if self.plan.system.scale == "percent" else 1, self.plan.system.threshold]
-            wrong = np.where(self.cohort.events, min(ends), max(ends))
+            system = self.plan.system
+            ends = np.append(made.outputs, [0, 100 if system.scale == "percent" else 1, system.threshold or 0])
+            wrong = np.where(self.cohort.events, ends.min(), ends.max())
             return Predictions(np.where(places < 0, wrong, made.outputs[places]), made.facts)
         miss = {"codes": ["(none)"], "probability": 1.0, "status": "auto"} if self.plan.task == "coding" else []
         return Predictions([miss if place < 0 else made.outputs[place] for place in places], made.facts)

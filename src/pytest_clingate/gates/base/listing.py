@@ -122,7 +122,7 @@ class Base:
 
 
 def _refuse_redirection(commit: Commit, root: Path) -> None:
-    """A setting such as `--rootdir` in `addopts` must not lead the run away from the plans where it was started."""
+    """An option such as `--rootdir` must not lead the run away from the plans where it was started."""
     here = Path.cwd().resolve()
     if any(lock.is_relative_to(here / PLANS_FOLDER) and lock.exists() for lock in locks_elsewhere(commit, root)):
         raise ClingateError(

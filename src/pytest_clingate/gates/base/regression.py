@@ -1,7 +1,8 @@
 """Compares two systems on every gated metric and subgroup of a plan, in one swap test."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,14 @@ import numpy as np
 from pytest_clingate.gates import wording
 from pytest_clingate.gates.base.verdicts import before_and_after, holds
 from pytest_clingate.gates.claim import Claim, claims, item_name
+from pytest_clingate.gates.claims import rows_of
 from pytest_clingate.gates.result import GateResult
 from pytest_clingate.gates.run import PlanRun
 from pytest_clingate.metrics import METRICS, Outcomes, Undefined, estimate, measure
 from pytest_clingate.metrics.swap import Merit, contrast, row_errors
 from pytest_clingate.plan.model import Plan
 from pytest_clingate.stats.swap import FEWEST_CLUSTERS, LEVEL, RESOLUTION, SWAPS, Contrast, SwapTest, swap_test
+from pytest_clingate.tables.cohort import Rows
 
 _UNCHANGED = Contrast(np.zeros(0, np.intp), np.zeros((0, 1)), lambda moved: moved[..., 0])
 
@@ -55,25 +58,29 @@ class Regression:
 
     def compare(self, run: PlanRun, old: Outcomes, changed: np.ndarray) -> dict[str, GateResult]:
         """`run` has today's outcomes, and `changed` says of each row whether its output differs."""
+
+        @cache
+        def more_errors(metric: str, span_type: str | None) -> np.ndarray:
+            return np.sign(row_errors(metric, run.outcomes, span_type) - row_errors(metric, old, span_type)).astype(
+                "i1"
+            )
+
         results: dict[str, GateResult] = {}
         contrasts: dict[str, Contrast] = {}
-        groups: dict[str, list[str]] = {}
-        for name, claim in self.items.items():
-            groups.setdefault(repr((claim.gate.get("where"), claim.levels)), []).append(name)
-        for names in groups.values():
-            rows = run.cohort.select(self.items[names[0]].gate.get("where"), self.items[names[0]].levels)
+        for rows, group in self._subgroups(run):
             ours, theirs = (each if rows is None else each.take(rows) for each in (run.outcomes, old))
-            count = int(np.count_nonzero(changed if rows is None else changed[rows]))
-            for name in names:
-                claim = self.items[name]
+            moved = np.flatnonzero(changed) if rows is None else rows[changed[rows]]
+            for name, claim in group.items():
                 try:
-                    results[name] = self._measure(claim, ours, theirs, count)
+                    measured = self._measure(claim, ours, theirs if len(moved) else None)
                 except Undefined as empty:
                     results[name] = self.not_compared(claim, f"{str(empty).rstrip('.')}. Its gate decides alone")
-                else:
-                    contrasts[name] = (
-                        contrast(claim.metric, ours, theirs, claim.settings(), _merit(claim)) if count else _UNCHANGED
-                    )
+                    continue
+                more, contrasts[name] = moved, _UNCHANGED
+                if len(moved):
+                    more = more_errors(claim.metric, claim.span_type)[moved]
+                    contrasts[name] = contrast(claim.metric, ours, theirs, claim.settings(), _merit(claim))
+                results[name] = measured.noting(changed=len(moved), fixed=np.sum(more < 0), broken=np.sum(more > 0))
         if contrasts:
             test = swap_test(list(contrasts.values()), seed=run.seed)
             for index, name in enumerate(contrasts):
@@ -81,23 +88,27 @@ class Regression:
                 results[name] = self._decide(self.items[name], results[name], float(test.p_value[index]), caught)
         return results
 
-    def _measure(self, claim: Claim, new: Outcomes, old: Outcomes, changed: int) -> GateResult:
+    def _subgroups(self, run: PlanRun) -> Iterator[tuple[Rows | None, dict[str, Claim]]]:
+        """The items that share their rows, so that those are picked out once."""
+        groups: dict[str, dict[str, Claim]] = {}
+        for name, claim in self.items.items():
+            groups.setdefault(repr((claim.gate.get("where"), claim.levels)), {})[name] = claim
+        for group in groups.values():
+            yield rows_of(run, next(iter(group.values()))), group
+
+    def _measure(self, claim: Claim, new: Outcomes, old: Outcomes | None) -> GateResult:
+        """`old` is None where no output differs."""
         if not len(new):
             raise Undefined("no row is in this subgroup")
         settings, merit = replace(claim.settings(), method="default", target_ppv=None), _merit(claim)
         now = measure(claim.metric, new, settings)
-        before, fixed, broken = now.estimate, 0, 0
-        if changed:
-            try:
-                before = estimate(claim.metric, old, settings)
-            except Undefined as empty:
-                raise Undefined(f"there, {empty}") from None
-            more = row_errors(claim.metric, new, claim.span_type) - row_errors(claim.metric, old, claim.span_type)
-            fixed, broken = np.count_nonzero(more < 0), np.count_nonzero(more > 0)
-        figures = {"before": before, "after": now.estimate, "harm": merit(before) - merit(now.estimate)}
-        counts = {"changed": changed, "fixed": fixed, "broken": broken, "swaps": SWAPS}
+        try:
+            before = now.estimate if old is None else estimate(claim.metric, old, settings)
+        except Undefined as empty:
+            raise Undefined(f"there, {empty}") from None
         measured = replace(self.not_compared(claim, ""), estimate=now.estimate, n=now.n, clusters=now.clusters)
-        return replace(measured, method="swap", alpha=LEVEL).noting(**figures, **counts)
+        figures = {"before": before, "after": now.estimate, "harm": merit(before) - merit(now.estimate)}
+        return replace(measured, method="swap", alpha=LEVEL).noting(**figures, swaps=SWAPS)
 
     def _decide(self, claim: Claim, result: GateResult, p_value: float, caught: float | None) -> GateResult:
         caught = caught and max(caught, self.tolerance)

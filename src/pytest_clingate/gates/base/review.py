@@ -98,9 +98,6 @@ class Review:
         changed = differing(held.predictions.outputs, old.outputs)
         outcomes = held.outcomes_of(before.plan.system, old.outputs) if changed.any() else held.outcomes
         results = self.regression.compare(held, outcomes, changed)
-        if held.unpredicted:
-            note = f"Dropped rows with no prediction count as wrong: {held.unpredicted:,} of those at {self.base}."
-            results = {name: replace(each, message=f"{each.message} {note}") for name, each in results.items()}
         if results:  # the evidence of what ran stands once
             first = next(iter(self.regression.items))
             results[first] = results[first].noting(base_system=old.facts | {"predictions": old.digest})
@@ -109,6 +106,12 @@ class Review:
             changed_rows.write(self.settings.private, name, held, old.outputs, outcomes, changed)
         if self.history.is_amended and not self.pinned:
             results[PLAN_ITEM] = self._hold(held, int(np.count_nonzero(changed)))
+        if held.unpredicted:
+            note = (
+                f"Rows that were dropped, and so have no prediction, count as wrong: there are {held.unpredicted:,}. "
+                "To drop more than the plan can bear, give the new set a plan of its own and retire this one."
+            )
+            return {name: replace(each, message=f"{each.message} {note}") for name, each in results.items()}
         return results
 
     def _hold(self, held: HeldRun, changed: int) -> GateResult:
