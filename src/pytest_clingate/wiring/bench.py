@@ -204,7 +204,6 @@ class Bench:
             if not trial.stops():
                 raise BrokenError(f"The system went on although {fault}. {advice}")
 
-        self.baseline()
         self.attempt(prepare, judge)
 
     def own_files(self) -> dict[str, str]:

@@ -53,6 +53,7 @@ CHECKS: dict[str, tuple[Need, Callable[[Bench], str]]] = {
     "RW16": (_TRAINED, effects.changed_folder),
 }
 _BINDING_WITHOUT_A_REAL_PATH = ("RW12", "RW13")
+_LOADING_FOR_THEMSELVES = ("RW05", "RW10", "RW14")
 
 
 def evaluate(run: PlanRun, name: str) -> GateResult:
@@ -69,6 +70,8 @@ def evaluate(run: PlanRun, name: str) -> GateResult:
         message = f"{name} cannot run, and is not declared. If this is so, add to [wiring.not_applicable]: {line}"
         return GateResult(verdict="error", message=message)
     try:
+        if name not in _LOADING_FOR_THEMSELVES:
+            bench.baseline()
         return GateResult(verdict="pass", message=check(bench), details={"applicable": True})
     except BrokenError as error:
         return GateResult(verdict="fail", message=str(error))

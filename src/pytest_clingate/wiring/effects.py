@@ -146,6 +146,5 @@ def changed_folder(bench: Bench) -> str:
         if not trial.stops():
             raise BrokenError(f"After {name} was damaged, the process went on serving it. {advice}")
 
-    bench.baseline()
     bench.attempt(lambda _: None, judge)
     return "A folder that changes under a running process is loaded again."

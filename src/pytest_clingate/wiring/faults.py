@@ -46,7 +46,6 @@ def damaged_artifact(bench: Bench) -> str:
 
 def _must_refuse(bench: Bench, runtime: str, fault: str, *sabotage: Any) -> None:
     """In a new process, where the runtime has not been imported yet."""
-    bench.baseline()
     users = [name for name, tier in bench.trained.items() if runtime in map(import_name, tier.runtimes)]
     with bench.fresh(bench.intact) as trial:
         trial.inside(*sabotage)

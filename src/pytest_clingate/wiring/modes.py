@@ -27,7 +27,6 @@ def no_artifacts(bench: Bench) -> str:
 
 
 def full_folder(bench: Bench) -> str:
-    bench.baseline()
     if not bench.is_tiered:
         return "The model file loads and gives valid scores."
     if wrong := [name for name in bench.sound().not_saying(REAL) if bench.tiers[name].real_path]:

@@ -42,7 +42,11 @@ def evaluate(run: PlanRun, name: str) -> GateResult:
                 outcome = {"examples": None, "fault": call + str(error).removeprefix(run.entry.name)}
     else:
         form = asdict(form_of(plan))
-        outcome = _shared(run).run(_TESTS, "built_in", name, run.seed, keywords, form, plan.system.inputs, table)
+        if not (child := _shared(run)).alive:
+            return GateResult(
+                verdict="error", message="The system hung or crashed in another property. Mend that first."
+            )
+        outcome = child.run(_TESTS, "built_in", name, run.seed, keywords, form, plan.system.inputs, table)
     examples, wanted = outcome["examples"], table["examples"]
     if "fault" in outcome:
         return GateResult(verdict="fail", message=outcome["fault"])
