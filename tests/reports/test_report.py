@@ -68,6 +68,7 @@ def test_every_section_is_there_and_nothing_is_fetched(project):
     assert not missing(page.text, *CHARTS, "Error against coverage", "Drift signals over time", "Too small to tell")
     assert not missing(page.text, "Requirement SR-12", "1 earlier look at this test set failed", "Compared with main")
     assert not missing(page.text, "The committee raised the floor", "Monitoring not provided", "Inadvisable")
+    assert not missing(page.text, "The plan sepsis has the same row ids", "Wiring checks None is registered")
     assert not missing(page.text, "NAME 15% 5 10 100", "auto-coded 100, 10 of them wrongly")
     assert {gate["id"] for gate in project.result["gates"]} <= {value for _, value in page.attributes}
     assert not page.tags & {"script", "link", "img", "iframe", "object"}
@@ -108,6 +109,14 @@ def test_a_run_that_judged_nothing_gets_a_report(project, fault):
     elif fault != "no plan":
         project.plan(top="alpha = 2" if fault == "invalid" else "")
     assert not missing(page_one(report(project)), "FAIL", "ERROR", "no predictions were judged")
+
+
+def test_a_check_that_does_not_apply_does_not_read_as_a_pass(project):
+    project.write("model.py", "def predict(batch):\n    return batch['risk']")
+    system = 'call = "model:predict"\ninputs = ["risk"]\nthreshold = 0.5'
+    project.locked(SENSITIVITY + '[wiring]\nnot_applicable = {RW01 = "It has no tiers."}', system=system)
+    page = report(project, "-k", "RW01 or RW10")
+    assert not missing(page.text, "The real system", "RW01 – Not applicable", "RW10 ✓ Pass", "1 not applicable")
 
 
 def test_anyones_text_stays_text(project):

@@ -10,7 +10,7 @@ from pytest_clingate.metrics.descriptive import measures
 from pytest_clingate.plan.model import Plan
 from pytest_clingate.stats import curves
 
-_SCOPE_KEYS = ("where", "prevalence", "average")
+_SCOPE_KEYS = ("where", "column", "prevalence", "average")
 _FEWEST_TO_SMOOTH = 50
 
 Facts = dict[str, Any]

@@ -45,6 +45,8 @@ class Group:
         scope, first = self.scope, self.first
         where = scope.get("where", {}).items()
         terms = [f"only where {key} is {' or '.join(map(level_name, as_list(values)))}" for key, values in where]
+        if "column" in scope:
+            terms.append(f"column: {scope['column']}")
         if "prevalence" in scope:
             terms.append(f"at a prevalence of {words.percent(scope['prevalence'])}")
         if scope.get("average") == "cluster":

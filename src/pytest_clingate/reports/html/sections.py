@@ -50,6 +50,7 @@ class Part:
     gates: list[Record]
     listed: list[Record]
     figure_room: int
+    plans: list[Record]
 
     @property
     def verdict(self) -> str:
@@ -108,6 +109,9 @@ class Part:
             yield f"{count(failed, 'earlier looks')} at this test set failed."
         if unfinished := sum(not look["verdicts"] for look in earlier):
             yield f"{count(unfinished, 'earlier looks')} at this test set did not finish."
+        unsealed = [each["name"] for each in self.plans if not each.get("looks") and _ids(each) == _ids(facts)]
+        if facts.get("looks") and unsealed:
+            yield f"The plan {unsealed[0]} has the same row ids and is not sealed, so its runs are not counted."
         if trivial := facts.get("trivial_passes"):
             yield f"A trivial system ({', '.join(trivial)}) would also pass every metric gate."
 
@@ -134,10 +138,14 @@ class Part:
             yield "That the system was not tuned to this test set: it is not sealed, so runs on it are not counted."
 
 
+def _ids(plan: Record) -> object:
+    return plan["lock"] and plan["lock"]["digests"]["ids"]
+
+
 def tally(gates: list[Record]) -> str:
     """Such as "11 pass, 1 fail"."""
-    counts = Counter(gate["verdict"] for gate in gates)
-    return ", ".join(f"{counts[each]:,} {each.replace('-', ' ')}" for each in reversed(_WORST_FIRST) if counts[each])
+    counts, order = Counter(map(words.standing, gates)), (*reversed(_WORST_FIRST), words.NOT_APPLICABLE)
+    return ", ".join(f"{counts[each]:,} {each.replace('-', ' ')}" for each in order if counts[each])
 
 
 class Finding(NamedTuple):
@@ -171,23 +179,29 @@ def _gist(group: criteria.Group) -> str:
         return words.sentence(gate["message"])
     measured = f"{'Gained' if 'beats' in gate['rule'] else 'Measured'} {group.figure(gate['estimate'])}"
     off = f" So {gate['withholds']} is switched off." if gate["verdict"] == "withheld" else ""
-    return f"{measured}; must be proven {words.criterion(gate['rule'])}. {reason}{off}"
+    rule = {key: value for key, value in gate["rule"].items() if key != "min_positives"}
+    return f"{measured}; must be proven {words.criterion(rule)}. {reason}{off}"
+
+
+def _rank(gate: Record) -> tuple[int, bool, bool]:
+    """What a reader most needs comes first."""
+    return _WORST_FIRST.index(gate["verdict"]), gate["details"].get("shortfall") != "shown", "[" in gate["id"]
 
 
 class Report:
     def __init__(self, record: Record, room: Room) -> None:
-        self.record, gates = record, record["gates"]
-        ranked = sorted(gates, key=lambda gate: (_WORST_FIRST.index(gate["verdict"]), "[" in gate["id"]))
+        self.record, plans, gates = record, record["plans"], record["gates"]
+        ranked = sorted(gates, key=_rank)
         kept = {gate["id"] for gate in ranked[: room.rows]}
         self.tally = tally(gates)
         self.green = sum(gate["verdict"] in GREEN for gate in gates)
         self.not_run = sum(gate["verdict"] == "not-run" for gate in gates)
         self.findings = list(findings([gate for gate in ranked if gate["verdict"] != "pass"]))
         self.parts = []
-        for number, facts in enumerate(record["plans"], 1):
+        for number, facts in enumerate(plans, 1):
             own = [gate for gate in gates if gate["plan"] == facts["name"]]
             listed = [gate for gate in own if gate["id"] in kept]
-            self.parts.append(Part(number, facts, own, listed, room.figures // len(record["plans"])))
+            self.parts.append(Part(number, facts, own, listed, room.figures // len(plans), plans))
         self.regressions = [gate for gate in gates if is_regression(gate) and gate["id"] in kept]
         self.regressions_left_out = sum(map(is_regression, gates)) - len(self.regressions)
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+NOT_APPLICABLE = "not-applicable"
+
 # A sign and a word for each verdict, so that none depends on colour.
 VERDICTS = {
     "pass": ("✓", "Pass"),
@@ -11,6 +13,7 @@ VERDICTS = {
     "withheld": ("⊘", "Withheld"),
     "error": ("!", "ERROR"),
     "not-run": ("○", "NOT RUN"),
+    NOT_APPLICABLE: ("–", "Not applicable"),
     "partial": ("○", "PARTIAL"),
 }
 SHORTFALLS: dict[str | None, str] = {
@@ -123,10 +126,17 @@ INADVISABLE = {
 _RULES = {
     "floor": "at least {:g}",
     "ceiling": "at most {:g}",
-    "max_errors": "errors at most {}",
+    "max_errors": "no more errors than {}",
     "min_sites": "new sites at least {}",
     "min_positives": "a positive in at least {} clusters",
 }
+
+
+def standing(gate: Mapping[str, Any]) -> str:
+    """Its verdict; but a check that the plan declares not applicable has shown nothing, and must not read as a pass."""
+    return (
+        NOT_APPLICABLE if gate["details"].get("applicable") is False and gate["verdict"] == "pass" else gate["verdict"]
+    )
 
 
 def criterion(rule: Mapping[str, Any]) -> str:
