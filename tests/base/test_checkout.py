@@ -4,8 +4,10 @@ import hashlib
 import json
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -47,6 +49,22 @@ def test_the_repository_is_untouched_and_the_checkout_removed(project, tmp_path,
     assert "regressed" in done.output
     assert state() == before
     assert not list((tmp_path / "temp").glob("clingate-*"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signal for this")
+def test_a_cancelled_run_removes_the_checkout(project, tmp_path, monkeypatch):
+    repo = Repository(project, "call", commit=False)
+    project.write("alert/weights.py", "import time\nopen('started', 'w')\ntime.sleep(600)")
+    repo.start()
+    repo.write()
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    with subprocess.Popen([sys.executable, "-m", "pytest", "--clingate", "--clingate-base=main"]) as run:
+        while not list(tmp_path.glob("clingate-base-*/*/started")):
+            assert run.poll() is None
+            time.sleep(0.05)
+        run.terminate()
+    assert run.returncode
+    assert not list(tmp_path.glob("clingate-base-*"))
 
 
 @pytest.mark.parametrize("install", ["path", "finder"])

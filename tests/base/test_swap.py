@@ -7,7 +7,7 @@ import pytest
 from scipy.special import expit
 
 from pytest_clingate.metrics import METRICS, Settings, binary_outcomes, coding_outcomes, estimate, span_outcomes
-from pytest_clingate.metrics.swap import contrast, row_errors
+from pytest_clingate.metrics.swap import contrast, row_losses
 from pytest_clingate.stats.swap import swap_test
 
 FITTED = ("ici", "calibration-intercept", "calibration-slope")
@@ -141,8 +141,8 @@ def test_a_change_of_scale_neither_harms_auroc_nor_hides_a_loss():
     assert swap_test([contrast("auroc", worse, outcomes(old), Settings())], seed=0).p_value[0] <= 0.01
 
 
-def test_row_errors_follow_the_metric():
+def test_row_losses_follow_the_metric():
     made = binary_outcomes(np.zeros(4, int), np.array([1, 1, 0, 0], bool), np.array([0.9, 0.1, 0.9, 0.1]), 0.5)
-    assert row_errors("sensitivity", made).tolist() == [0, 1, 0, 0]
-    assert row_errors("ppv", made).tolist() == [0, 0, 1, 0]
-    assert row_errors("auroc", made.take(np.array([1, 2, 3]))).tolist() == [1, 1, 0]
+    assert row_losses("sensitivity", made).tolist() == [-1, 1, 0, 0]
+    assert row_losses("ppv", made).tolist() == [-1, 0, 1, 0]
+    assert row_losses("auroc", made.take(np.array([1, 2, 3]))).tolist() == [1, 1, -1]

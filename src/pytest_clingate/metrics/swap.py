@@ -16,7 +16,7 @@ from pytest_clingate.stats.swap import Contrast
 
 Merit = Callable[[Any], Any]
 
-_PLAIN_ERRORS = {"binary": "accuracy", "coding": "top-1", "spans": "fully-covered"}
+_DECISIONS = {"binary": "accuracy", "coding": "top-1", "spans": "fully-covered"}
 _ENOUGH_OF_A_CLASS = 20
 
 
@@ -80,13 +80,13 @@ def _linear(name: str, outcomes: Outcomes, settings: Settings) -> Linear:
     return statistic.linear
 
 
-def row_errors(name: str | None, outcomes: Outcomes, span_type: str | None = None) -> np.ndarray:
-    """Each row's errors as a proportion counts them. For any other metric, or none, its wrong decisions."""
+def row_losses(name: str | None, outcomes: Outcomes, span_type: str | None = None) -> np.ndarray:
+    """Each row's errors less its successes, as a proportion counts them. For any other metric, or none, in deciding."""
     metric = METRICS.get(name or "")
     if not (metric and metric.proportion and metric.better):
-        metric = METRICS[_PLAIN_ERRORS[outcomes.task]]
+        metric = METRICS[_DECISIONS[outcomes.task]]
     alone = copy.copy(outcomes)
     alone.cluster = alone.present = np.arange(len(outcomes))
     mean = metric.function(alone.take(alone.cluster), Settings(span_type=span_type))
     assert isinstance(mean, Mean)
-    return mean.n - mean.x if metric.better == "higher" else mean.x
+    return metric.merit(mean.n - 2 * mean.x)

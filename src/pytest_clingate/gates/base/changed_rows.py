@@ -10,14 +10,14 @@ import numpy as np
 from pytest_clingate.files import make_ignored_folder
 from pytest_clingate.gates.run import PlanRun
 from pytest_clingate.metrics import Outcomes
-from pytest_clingate.metrics.swap import row_errors
+from pytest_clingate.metrics.swap import row_losses
 from pytest_clingate.plan.model import as_list
 from pytest_clingate.tables import write_table
 
 
 def write(folder: Path, name: str, run: PlanRun, before: Any, old: Outcomes, changed: np.ndarray) -> None:
     """Broken rows come first."""
-    more = np.sign(row_errors(None, run.outcomes) - row_errors(None, old))
+    more = np.sign(row_losses(None, run.outcomes) - row_losses(None, old))
     rows = np.flatnonzero(changed)
     rows = rows[np.argsort(np.array([2, 0, 1])[more[rows]], kind="stable")]
     data, table = run.plan.data, run.cohort.table.take(rows)

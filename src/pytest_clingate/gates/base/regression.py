@@ -14,7 +14,7 @@ from pytest_clingate.gates.claims import rows_of
 from pytest_clingate.gates.result import GateResult
 from pytest_clingate.gates.run import PlanRun
 from pytest_clingate.metrics import METRICS, Outcomes, Undefined, estimate, measure
-from pytest_clingate.metrics.swap import Merit, contrast, row_errors
+from pytest_clingate.metrics.swap import Merit, contrast, row_losses
 from pytest_clingate.plan.model import Plan
 from pytest_clingate.stats.swap import FEWEST_CLUSTERS, LEVEL, RESOLUTION, SWAPS, Contrast, SwapTest, swap_test
 from pytest_clingate.tables.cohort import Rows
@@ -60,8 +60,8 @@ class Regression:
         """`run` has today's outcomes, and `changed` says of each row whether its output differs."""
 
         @cache
-        def more_errors(metric: str, span_type: str | None) -> np.ndarray:
-            return np.sign(row_errors(metric, run.outcomes, span_type) - row_errors(metric, old, span_type)).astype(
+        def more_loss(metric: str, span_type: str | None) -> np.ndarray:
+            return np.sign(row_losses(metric, run.outcomes, span_type) - row_losses(metric, old, span_type)).astype(
                 "i1"
             )
 
@@ -78,7 +78,7 @@ class Regression:
                     continue
                 more, contrasts[name] = moved, _UNCHANGED
                 if len(moved):
-                    more = more_errors(claim.metric, claim.span_type)[moved]
+                    more = more_loss(claim.metric, claim.span_type)[moved]
                     contrasts[name] = contrast(claim.metric, ours, theirs, claim.settings(), _merit(claim))
                 results[name] = measured.noting(changed=len(moved), fixed=np.sum(more < 0), broken=np.sum(more > 0))
         if contrasts:
