@@ -48,7 +48,7 @@ def largest(scores: np.ndarray, count: int) -> np.ndarray:
     # The count-th largest of the blocks' maxima is a floor that few scores reach, which spares a full partition.
     blocks = scores[: len(scores) // 32 * 32].reshape(32, -1).max(axis=0)
     floor = np.partition(blocks, -count)[-count]
-    reached = np.flatnonzero(scores >= floor if floor else scores > floor)
+    reached = np.flatnonzero(scores >= floor)
     return reached[(-scores[reached]).argsort(kind="stable")[:count]]
 
 

@@ -70,13 +70,10 @@ class WordIndex:
         ids = np.flatnonzero(weights > 0.05 * weights.max())
         ids = ids[self._counts[ids] <= COMMON]
         terms, _, sizes = self._terms_with.take(ids)
-        if not len(terms):
-            return terms
         scores = np.zeros(len(self._scale), np.float32)
         np.add.at(scores, terms, weights[ids].repeat(sizes))
-        scores *= self._scale
-        best = largest(scores, count)
-        return best[scores[best] > 0]
+        touched = np.flatnonzero(scores > 0)
+        return touched[largest(scores[touched] * self._scale[touched], count)]
 
     def score(self, weights: np.ndarray, terms: np.ndarray) -> np.ndarray:
         ids, begins, _ = self.of_term.take(terms)

@@ -153,7 +153,7 @@ def _real_path(
 
 def _policy(calibration: Calibration, calibrated: bool, use: str, chosen: float | None) -> tuple[Policy, list[str]]:
     if not calibrated:
-        note = f"These models were not calibrated for this dictionary, so their probabilities are only a guide."
+        note = "These models were not calibrated for this dictionary, so their probabilities are only a guide."
         return Policy(None, why_not="not calibrated for this dictionary"), [
             f"{note} {ONLY_MATCHES} See `clingate train`."
         ]
