@@ -5,8 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from pytest_clingate.errors import import_extra
 from pytest_clingate.tables import Table
 
 FOLDS = 5
@@ -15,7 +19,6 @@ _TOKENS = 200  # of each text column
 
 def features(table: Table, columns: Sequence[str]) -> np.ndarray:
     """Numbers as they are, text as the presence of its commonest words and marks, and whether each cell is empty."""
-    text = import_extra("sklearn.feature_extraction.text", "tiers")
     parts = []
     for column in columns:
         if table.is_numeric(column):
@@ -26,9 +29,7 @@ def features(table: Table, columns: Sequence[str]) -> np.ndarray:
         cells = [(cell or "").strip() for cell in table.raw(column)]
         parts.append(np.array([not cell for cell in cells]))
         if any(cells):
-            tokens = text.CountVectorizer(
-                token_pattern=r"\w+|[^\w\s]", lowercase=False, binary=True, max_features=_TOKENS
-            )
+            tokens = CountVectorizer(token_pattern=r"\w+|[^\w\s]", lowercase=False, binary=True, max_features=_TOKENS)
             parts.append(tokens.fit_transform(cells).toarray())
     return np.column_stack(parts).astype(np.float64)
 
@@ -54,10 +55,7 @@ def held_out_chances(inputs: np.ndarray, site: np.ndarray, fold: np.ndarray, see
 
 def _learners(seed: int) -> dict[str, Any]:
     """One that finds many small offsets, and one that finds rounding, ranges and interactions."""
-    linear, trees, pipeline, scaling = (
-        import_extra(f"sklearn.{name}", "tiers") for name in ("linear_model", "ensemble", "pipeline", "preprocessing")
-    )
     return {
-        "logistic regression": pipeline.make_pipeline(scaling.StandardScaler(), linear.LogisticRegression()),
-        "random forest": trees.RandomForestClassifier(50, min_samples_leaf=5, random_state=seed),
+        "logistic regression": make_pipeline(StandardScaler(), LogisticRegression()),
+        "random forest": RandomForestClassifier(50, min_samples_leaf=5, random_state=seed),
     }

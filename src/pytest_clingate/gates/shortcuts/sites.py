@@ -8,14 +8,13 @@ import numpy as np
 from pytest_clingate.gates.result import GateResult
 from pytest_clingate.gates.rules import meets
 from pytest_clingate.gates.run import PlanRun
-from pytest_clingate.gates.shortcuts import probe
 from pytest_clingate.gates.wording import count, number
 from pytest_clingate.metrics import Evidence, Settings, binary_outcomes, measure
 from pytest_clingate.plan.model import Plan
 from pytest_clingate.plan.schema import Problem, nearest
 
 CHECK = "site-predictability"
-FEWEST_CLUSTERS = 4 * probe.FOLDS  # at a site: with fewer, a learner's failure to find it would say nothing
+FEWEST_CLUSTERS = 20  # at a site: with fewer, a learner's failure to find it would say nothing
 MOST_ROWS = 20_000
 
 
@@ -38,6 +37,8 @@ def problems(plan: Plan) -> Iterator[Problem]:
 
 
 def evaluate(run: PlanRun, name: str) -> GateResult:
+    from pytest_clingate.gates.shortcuts import probe  # scikit-learn is slow to import, and collection needs none of it
+
     plan, cohort, gate = run.plan, run.cohort, run.plan.gates[name]
     declared, rng = plan.subgroups[gate["column"]], np.random.default_rng(run.seed)
     rows = _sampled_rows(cohort.levels[gate["column"]], rng)
@@ -98,6 +99,6 @@ def _judge(column: str, found: dict[tuple[str, str], Evidence], figures: dict[st
         interval=(lower, upper),
         method=easiest.method,
         exactness="asymptotic",
-        details={"auroc_by_site": by_site, "folds": probe.FOLDS},
+        details={"auroc_by_site": by_site},
         **figures,
     )
