@@ -111,7 +111,7 @@ def test_a_failing_gate_cannot_be_skipped_or_excused(project, conftest):
     assert project.result["verdict"] == "fail"
 
 
-@pytest.mark.parametrize("leave", ["pytest.exit('', returncode=0)", "os._exit(0)"])
+@pytest.mark.parametrize("leave", ["pytest.exit('stop', returncode=0)", "os._exit(0)"])
 def test_an_early_exit_leaves_no_old_green_result(project, monkeypatch, leave):
     assert project.locked().pytest().code == 0
     assert project.clingate("verify").code == 0

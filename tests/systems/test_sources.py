@@ -107,7 +107,7 @@ def test_batches_return_to_their_rows(project):
         ("raise KeyError('x')", "KeyError"),
         ("import pytest; pytest.importorskip('absent')", "Skipped"),
         ("import pytest; pytest.xfail()", "XFailed"),
-        ("import pytest; pytest.exit('', returncode=0)", "Exit"),
+        ("import pytest; pytest.exit('stop', returncode=0)", "Exit"),
         ("import os; os._exit(0)", "sensitivity"),
     ],
 )
