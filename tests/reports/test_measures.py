@@ -71,6 +71,12 @@ def test_the_curve_counts_what_each_threshold_flags():
     assert all([at, sum(label[score >= at]), sum(~label[score >= at])] == [at, *counts] for at, *counts in table)
 
 
+def test_calibration_groups_show_the_middle_of_risks_that_pile_up_at_the_ends():
+    risk = np.repeat([0.01, 0.35, 0.65, 0.99], [1000, 20, 30, 1000])
+    groups = curves.calibration_groups(risk > 0.5, risk)
+    assert groups == [[0.01, 0, 1000], [0.35, 0, 20], [0.65, 30, 30], [0.99, 1000, 1000]]
+
+
 def test_the_report_lists_the_stratos_measures(outside):
     with (outside / "binary/stratos_measures.csv").open() as stream:
         expected = {row["measure"]: row["verdict"].partition(" (")[0] for row in csv.DictReader(stream)}

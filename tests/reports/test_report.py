@@ -108,7 +108,7 @@ def test_a_run_that_judged_nothing_gets_a_report(project, fault):
         project.table(encounters(missed=3))
     elif fault != "no plan":
         project.plan(top="alpha = 2" if fault == "invalid" else "")
-    assert not missing(page_one(report(project)), "FAIL", "ERROR", "no predictions were judged")
+    assert not missing(page_one(report(project)), "FAIL", "ERROR", "No predictions were judged")
 
 
 def test_a_check_that_does_not_apply_does_not_read_as_a_pass(project):

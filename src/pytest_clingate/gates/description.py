@@ -37,9 +37,11 @@ def _curves(run: PlanRun, outcomes: Outcomes) -> Facts:
     if not len(score):
         return found
     classes, are_risks = curves.Classes(label, score), run.plan.system.scale != "marker"
-    smooth = curves.smoothed(label, score) if are_risks else None
-    if smooth:
-        found["calibration"] = {"groups": curves.calibration_groups(label, score), "curve": _on_steps(score, smooth)}
+    # A coder's or redactor's probabilities pile up near 0 and 1, where a smooth curve between them would mislead.
+    smooth = curves.smoothed(label, score) if are_risks and run.plan.task == "binary" else None
+    if are_risks:
+        curve = _on_steps(score, smooth) if smooth else []
+        found["calibration"] = {"groups": curves.calibration_groups(label, score), "curve": curve}
     if isinstance(outcomes, coding_outcomes):
         found |= {"curve": classes.operating_curve(0, 1), "flagged": _flagged(label, outcomes)}
     if isinstance(outcomes, binary_outcomes):

@@ -7,7 +7,7 @@ import numpy as np
 from pytest_clingate.stats.lowess import smoother
 
 FEWEST_ROWS = 5  # between two thresholds there are no rows, or at least this many
-_GROUPS, _FEWEST_IN_GROUP = 10, 20
+_FEWEST_IN_GROUP = 20
 
 
 def round_steps(low: float, high: float, most: int) -> list[float]:
@@ -55,12 +55,17 @@ class Classes:
 
 
 def calibration_groups(label: np.ndarray, risk: np.ndarray) -> list[list[float]]:
-    """[mean risk, events, rows] for up to ten groups of about equal size. Equal risks stay together."""
-    groups = max(1, min(_GROUPS, len(risk) // _FEWEST_IN_GROUP))
-    group = np.unique(np.quantile(risk, np.arange(1, groups) / groups, method="lower")).searchsorted(risk)
-    sums = zip(np.bincount(group, risk), np.bincount(group, label), np.bincount(group), strict=True)
+    """[mean risk, events, rows] for groups cut at the deciles and, as risks often pile up at an end, at the tenths."""
+    tenths = np.arange(1, 10) / 10
+    piece = np.union1d(np.quantile(risk, tenths, method="lower"), tenths).searchsorted(risk)
+    groups: list[np.ndarray] = []
+    for sums in np.column_stack([np.bincount(piece, risk), np.bincount(piece, label), np.bincount(piece)]):
+        if groups and (groups[-1][2] < _FEWEST_IN_GROUP or not sums[2]):
+            groups[-1] += sums
+        else:
+            groups.append(sums)
     return [
-        [float(f"{total / rows:.4g}"), int(events), int(rows)] for total, events, rows in sums if rows >= FEWEST_ROWS
+        [float(f"{total / rows:.4g}"), int(events), int(rows)] for total, events, rows in groups if rows >= FEWEST_ROWS
     ]
 
 

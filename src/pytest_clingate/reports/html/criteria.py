@@ -101,7 +101,7 @@ class Group:
         others = [part for part in inside(gate).replace(named, "").split("+") if part and not part.startswith("vs-")]
         parts = [f"{column}: {level}" for column, level in gate["levels"].items()]
         others = [part.replace("at-", "at risk ", 1) if part.startswith("at-") else part for part in others]
-        return ", ".join([*others, *parts]) or "Overall"
+        return ", ".join([*others, *parts]) or ("Selected rows" if "where" in self.scope else "Overall")
 
     def figure(self, value: float | None) -> str:
         nearest = min((each for each, _ in self.thresholds), key=lambda each: abs(each - (value or 0)), default=None)

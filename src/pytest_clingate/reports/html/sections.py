@@ -16,6 +16,7 @@ from pytest_clingate.reports.html.charts import Chart
 from pytest_clingate.reports.html.criteria import name_of
 from pytest_clingate.reports.record import Record, overall
 
+_UNJUDGED = ("error", "not-run")
 _WORST_FIRST = ("error", "fail", "unattainable", "withheld", "not-run", "pass")
 
 
@@ -34,10 +35,10 @@ def is_regression(gate: Record) -> bool:
 
 
 def by_message(gates: list[Record]) -> list[list[Record]]:
-    """Items that say the same, as when a system does not load, are told once."""
-    alike: dict[tuple[str, str], list[Record]] = {}
+    """Items that were not judged for one reason, as when a system does not load, are told once."""
+    alike: dict[str, list[Record]] = {}
     for gate in gates:
-        alike.setdefault((gate["verdict"], gate["message"]), []).append(gate)
+        alike.setdefault(gate["message" if gate["verdict"] in _UNJUDGED else "id"], []).append(gate)
     return list(alike.values())
 
 
@@ -132,7 +133,8 @@ class Part:
             yield "That the test set is apart from the training data: leakage was not checked."
         if "external-validation" not in metrics:
             yield "Performance at a new site: no external-validation gate was passed."
-        if not any(gate["levels"] for gate in self.gates):
+        filtered = any("where" in scope for scope in self.description.get("scopes", {}).values())
+        if not (filtered or any(gate["levels"] for gate in self.gates)):
             yield "Performance in any subgroup: none was evaluated."
         if not facts.get("looks"):
             yield "That the system was not tuned to this test set: it is not sealed, so runs on it are not counted."
@@ -162,7 +164,7 @@ def findings(gates: list[Record]) -> Iterator[Finding]:
     alike: dict[object, list[Record]] = {}
     for gate in gates:
         own = gate["plan"], gate_of(name_of(gate)), gate["verdict"], gate["details"].get("shortfall")
-        alike.setdefault(gate["message"] if gate["verdict"] in ("error", "not-run") else own, []).append(gate)
+        alike.setdefault(gate["message"] if gate["verdict"] in _UNJUDGED else own, []).append(gate)
     for first, *others in alike.values():
         group = criteria.Group(gate_of(name_of(first)), [first], {})
         label = f"{group.name} ({group.label(first)})" if criteria.inside(first) else group.name

@@ -1,7 +1,10 @@
 """Plain words for a reader who is no statistician."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
+
+from markupsafe import Markup, escape
 
 NOT_APPLICABLE = "not-applicable"
 
@@ -26,7 +29,7 @@ MODES = {
     "real": "The real system",
     "stand-in": "A STAND-IN, not the real system",
     "supplied": "Supplied predictions; no system was run",
-    None: "Nothing: no predictions were judged",
+    None: "No predictions were judged",
 }
 DATA = {True: "Synthetic (invented) data", False: "Real data", None: "Real or synthetic: not provided"}
 EXACTNESS = {"exact": "exact", "simulated": "checked by simulation", "asymptotic": "approximate (asymptotic)"}
@@ -76,6 +79,16 @@ METRICS = {
     "category-shift": "The largest change in one category's share",
     "site-predictability": "Site predictability: how well the inputs reveal the site (AUROC)",
     "masking": "Masking: the performance lost when some inputs are hidden",
+}
+
+PROPERTIES = {
+    "property[in-range]": "Any input gives a valid output.",
+    "property[valid-offsets]": "Any text gives spans that lie inside it.",
+    "property[alone-or-batched]": "A row gives the same output alone and in a batch.",
+    "property[any-order]": "The order of the rows changes nothing.",
+    "property[case-and-spacing]": "Letter case and spacing change nothing.",
+    "property[negation]": "A negated term is never auto-coded.",
+    "property[planted-identifier]": "A planted identifier is removed.",
 }
 
 # The STRATOS measures, from discrimination to utility: key, name, and whether the review recommends it.
@@ -184,6 +197,11 @@ def percent(share: float | None) -> str:
 
 def time(stamp: str) -> str:
     return f"{stamp[:10]} {stamp[11:16]} UTC"
+
+
+def with_code(message: str) -> Markup:
+    """Messages quote names in backticks."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(message)))
 
 
 def sentence(text: str) -> str:
