@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import ndtr
 
+from pytest_clingate.stats import bound as bound_module
 from pytest_clingate.stats import exponentials
 from pytest_clingate.stats.bound import Tally
 
@@ -114,7 +115,30 @@ def test_where_it_is_approximate_the_true_tail_is_within_three_percent_of_alpha(
 
 @pytest.mark.parametrize(("right", "wrong"), [(10**6, 3), (5000, 200), (3000, 2000), (10**6, 10**5)])
 @pytest.mark.parametrize("alpha", [0.05, 1e-4])
-def test_saddlepoint_and_cumulants_agree_with_the_beta_distribution(right, wrong, alpha):
+def test_the_saddlepoint_agrees_with_the_beta_distribution(right, wrong, alpha):
     bound = stats.beta.ppf(alpha, right, wrong)
     found = exponentials.approximate(np.array([1 - bound, -bound]), np.array([right, wrong], float))
     assert ndtr(found) == pytest.approx(alpha, rel=0.005)
+
+
+@pytest.mark.parametrize("size", [20_000, 200_000])
+@pytest.mark.parametrize("alpha", [0.05, 1e-4])
+def test_for_many_clusters_moments_agree_with_the_saddlepoint(monkeypatch, size, alpha):
+    rng = np.random.default_rng(size)
+    n = 1 + rng.poisson(4, size)
+    tally = Tally.of(n * rng.beta(0.3, 2, size), n)
+    estimate = tally.x.sum() / n.sum()
+
+    def widths():
+        return [tally.bound(side, worst, alpha) - estimate for side, worst in (("lower", 0), ("upper", 1))]
+
+    by_moments = widths()
+    monkeypatch.setattr(bound_module, "SMALL_KURTOSIS", 0)
+    assert by_moments != widths()
+    assert by_moments == pytest.approx(widths(), rel=1e-3)
+
+
+def test_scale_stands_for_copies_of_the_clusters():
+    x, n = [1, 2, 2, 5, 9], [1, 2, 3, 5, 10]
+    for scale in (3, 2000):
+        assert Tally.of(x, n).bound("lower", 0, 0.05, scale) == pytest.approx(lower(x * scale, n * scale))

@@ -15,7 +15,8 @@ from pytest_clingate.stats.linear import Linear, combine
 
 
 def by_design_effect(linear: Linear) -> Bound:
-    return lambda side, alpha, scale: design_effect(linear.tally.times(scale)).bound(side, alpha)
+    tally = linear.tally
+    return lambda side, alpha, scale: design_effect(Tally(tally.x, tally.n, scale * tally.counts)).bound(side, alpha)
 
 
 def all_right(linear: Linear, method: str) -> Bound:

@@ -1,7 +1,7 @@
 """The chance that a weighted sum of independent Exp(1) variables is negative.
 
-Every function takes `weights` and `counts`, how often each weight occurs, and answers on the normal scale,
-`ndtri(chance)`. On that scale the chance is nearly linear in whatever moves the weights, so roots come in few steps.
+`counts` says how often each of the `weights` occurs. Answers are on the normal scale, `ndtri(chance)`, where the chance
+is nearly linear in whatever moves the weights, so roots come in few steps.
 """
 
 import math
@@ -10,7 +10,6 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 CERTAIN = 40.0  # stands for a chance of 1, and its negative for 0
-SMALL_KURTOSIS = 1e-3  # of sum(w^4) / sum(w^2)^2: below it, four cumulants are as good as the saddlepoint
 
 
 def steps_if_exact(weights: np.ndarray, counts: np.ndarray) -> float:
@@ -36,27 +35,27 @@ def exact(weights: np.ndarray, counts: np.ndarray) -> float:
 
 
 def approximate(weights: np.ndarray, counts: np.ndarray) -> float:
-    """A closed form for one negative term, cumulants where no term stands out, and the saddlepoint otherwise."""
+    """A closed form for one negative term, and the saddlepoint otherwise."""
     least, most = weights.min(), weights.max()
     if most <= 0 or least >= 0:
         return CERTAIN if most <= 0 else -CERTAIN
-    squares = weights * weights
-    counted = counts * squares
-    variance = float(counted.sum())
-    z = -float(counts @ weights) / math.sqrt(variance)
-    fourth = float(counted @ squares) / variance**2
-    if fourth < SMALL_KURTOSIS:
-        return _cornish_fisher(z, 2 * float(counted @ weights) / variance**1.5, 6 * fourth)
     negative = weights < 0
     if np.count_nonzero(negative) == 1 and counts[negative][0] == 1:
-        return _normal_scale(math.exp(-float(counts @ np.log1p(np.maximum(weights, 0) / -least))))
-    return _lugannani_rice(weights, counts, _saddlepoint(weights, counts, z / math.sqrt(variance), least, most))
+        return _normal_scale(math.exp(-dot(counts, np.log1p(np.maximum(weights, 0) / -least))))
+    counted = counts * weights
+    start = -float(counted.sum()) / dot(counted, weights)
+    return _lugannani_rice(weights, counts, _saddlepoint(weights, counts, start, least, most))
 
 
-def _cornish_fisher(z: float, skewness: float, kurtosis: float) -> float:
-    if abs(z) > 10:  # the series diverges out here, where only the sign matters
-        return z
+def from_power_sums(first: float, second: float, third: float, fourth: float) -> float:
+    """The Cornish-Fisher form, from the sums of the weights' powers. It holds where no term stands out."""
+    z, skewness, kurtosis = -first / math.sqrt(second), 2 * third / second**1.5, 6 * fourth / second**2
     return z - skewness * (z * z - 1) / 6 - kurtosis * (z**3 - 3 * z) / 24 + skewness**2 * (4 * z**3 - 7 * z) / 36
+
+
+def dot(first: np.ndarray, second: np.ndarray) -> float:
+    """`@` would wake BLAS's threads, which on a busy machine takes far longer than the sum."""
+    return float(np.einsum("i,i", first, second))
 
 
 def _saddlepoint(weights: np.ndarray, counts: np.ndarray, s: float, least: float, most: float) -> float:
@@ -66,7 +65,7 @@ def _saddlepoint(weights: np.ndarray, counts: np.ndarray, s: float, least: float
     for _ in range(100):
         tilted = weights / (1 - s * weights)
         counted = counts * tilted
-        slope, curvature = float(counted.sum()), float(counted @ tilted)
+        slope, curvature = float(counted.sum()), dot(counted, tilted)
         following = s - slope / curvature
         if slope * slope < 1e-12 * curvature:
             return following
@@ -77,12 +76,12 @@ def _saddlepoint(weights: np.ndarray, counts: np.ndarray, s: float, least: float
 
 def _lugannani_rice(weights: np.ndarray, counts: np.ndarray, s: float) -> float:
     """The second-order formula of Daniels, International Statistical Review 1987;55:37."""
-    w = math.copysign(math.sqrt(max(2 * float(counts @ np.log1p(-s * weights)), 0)), s)
+    w = math.copysign(math.sqrt(max(2 * dot(counts, np.log1p(-s * weights)), 0)), s)
     tilted = weights / (1 - s * weights)
     squares = tilted * tilted
     counted = counts * squares
     variance = float(counted.sum())
-    skewness, kurtosis = 2 * float(counted @ tilted) / variance**1.5, 6 * float(counted @ squares) / variance**2
+    skewness, kurtosis = 2 * dot(counted, tilted) / variance**1.5, 6 * dot(counted, squares) / variance**2
     if not 0.02 < abs(w) < 30:  # the formula cancels at the centre and underflows far out
         return w + skewness / 6
     u = s * math.sqrt(variance)

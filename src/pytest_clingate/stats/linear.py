@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from pytest_clingate.stats.bound import Side, Tally
+from pytest_clingate.stats.exponentials import dot
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -36,7 +37,7 @@ class Linear:
     def bound(self, side: Side, alpha: float, scale: float = 1.0) -> float:
         """The default bound, for data like this from `scale` times as many clusters."""
         worst, bias = (self.low, -self.overstates) if side == "lower" else (self.high, self.understates)
-        bound = self.tally.times(scale).bound(side, worst, alpha)
+        bound = self.tally.bound(side, worst, alpha, scale)
         if (bend := self.curvature * (bound - self.estimate)) > 0:
             bound = self.estimate + (-math.log1p(-bend) if bend < 1 else math.inf) / self.curvature
         return bound + bias / math.sqrt(scale)
@@ -59,7 +60,7 @@ def from_influence(
     n = np.bincount(cluster, weights, clusters)
     pull = np.bincount(cluster, weights * influence, clusters)
     total = float(n.sum())
-    unseen = float(n @ n) / total
+    unseen = dot(n, n) / total
 
     def furthest(sign: int) -> float:
         harm = weights * np.maximum(sign * influence, sign * flipped)
@@ -93,7 +94,7 @@ def combine(estimate: float, terms: Sequence[tuple[float, Linear]]) -> Linear:
     for slope, term in terms:
         total = float(term.n.sum())
         shares = term.n / total
-        unseen = float(shares @ shares)
+        unseen = dot(shares, shares)
         if unseen > widest:
             widest, n = unseen, shares
         pull += slope * (term.x / total - term.estimate * shares)
@@ -117,5 +118,5 @@ def folding_bias(parts: Iterable[tuple[float, np.ndarray]]) -> float:
 
     A part within three standard errors of zero may be all noise, whose mean absolute value is sqrt(2 / pi) of one.
     """
-    errors = ((value, math.sqrt(float(pull @ pull))) for value, pull in parts)
+    errors = ((value, math.sqrt(dot(pull, pull))) for value, pull in parts)
     return math.sqrt(2 / math.pi) * sum(error for value, error in errors if abs(value) < 3 * error)
