@@ -1,7 +1,7 @@
 """What one item found."""
 
-import math
-from dataclasses import dataclass, field, fields, replace
+import json
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 Verdict = Literal["pass", "fail", "unattainable", "withheld", "error", "not-run"]
@@ -41,15 +41,9 @@ class GateResult:
         return replace(self, details=self.details | details)
 
     def to_plain(self) -> dict[str, Any]:
-        return {each.name: plain(getattr(self, each.name)) for each in fields(self)}
+        return dict(plain(vars(self)))
 
 
 def plain(value: Any) -> Any:
     """Built-in types alone, as strict JSON and pytest-xdist both need. What is not finite becomes None."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {str(key): plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(each) for each in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    return json.loads(json.dumps(value, default=lambda array: array.tolist()), parse_constant=lambda name: None)

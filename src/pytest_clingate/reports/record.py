@@ -1,5 +1,6 @@
 """The one result record, from which every other output is rendered."""
 
+import json
 import platform
 from collections import Counter
 from pathlib import Path
@@ -47,6 +48,18 @@ def build(gates: list[Record], plans: list[Record], problems: list[str], context
     record = {"format": FORMAT, "verdict": verdict, "complete": complete, "problems": problems, **context}
     record |= {"finished_at": now(), "plans": plans, "gates": gates}
     return record | {"checksum": checksum(record)}
+
+
+def as_json(record: Record) -> str:
+    """Strict JSON with a line for each plan and gate. Indenting their tallies too would triple the file."""
+    encode = json.JSONEncoder(allow_nan=False).encode
+
+    def value(key: str) -> str:
+        if key not in ("plans", "gates"):
+            return encode(record[key])
+        return "[" + ",".join(f"\n  {encode(entry)}" for entry in record[key]) + "\n ]"
+
+    return "{\n" + ",\n".join(f' "{key}": {value(key)}' for key in record) + "\n}\n"
 
 
 def checksum(record: Record) -> str:
