@@ -1,6 +1,8 @@
 """`clingate verify`."""
 
 import argparse
+import io
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -39,6 +41,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.at_least is not None and (not args.signers or args.at_least < 1):
         raise ClingateError("--at-least needs --signers, and a number from 1 up.")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a signer's name may be in a script that this locale lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     folder = chosen_folder(args)
     signers = Signers.read(args.signers.expanduser(), folder) if args.signers else None
     outcome = Outcome.read(folder)
@@ -49,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
         faults = [*shortfalls(outcome.record), *(currency.faults(outcome, root) if root else ())]
     faults += [*broken, *_list_signatures(signatures, signers, args.at_least)]
     if not faults:
-        print(f"VERIFIED: complete, passing and unaltered{', and signed' if signers else ''}.")
+        print(f"VERIFIED: complete, passing{', unaltered and signed' if signers else ' and unaltered'}.")
         return 0
     print("NOT VERIFIED:", *(f"  - {fault}" for fault in faults[:_FAULTS_SHOWN]), sep="\n")
     if len(faults) > _FAULTS_SHOWN:

@@ -14,7 +14,7 @@ from pytest_clingate.gates import ledger
 from pytest_clingate.gates.suite import Suite
 from pytest_clingate.plan.lock import digest_of
 from pytest_clingate.reports import flat, markdown
-from pytest_clingate.reports.record import Record
+from pytest_clingate.reports.record import Record, as_json
 
 DEFAULT_FOLDER = "clingate-report"
 RESULT, REPORT = "result.json", "report.html"
@@ -103,7 +103,7 @@ class OutputFolder:
     def write(self, record: Record, suite: Suite) -> None:
         """The result comes last, and if anything cannot be written nothing is left."""
         try:
-            result = json.dumps(record, indent=1, allow_nan=False) + "\n"
+            result = as_json(record)
             for name in suite.runs.keys() & suite.locks.keys():
                 suite.locks[name].write(self.path / LOCKS / f"{name}.lock")
             for name, text in rendered(json.loads(result), report=suite.settings.report).items():

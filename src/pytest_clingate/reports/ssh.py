@@ -1,5 +1,6 @@
 """Detached signatures through OpenSSH's `ssh-keygen`, which works offline."""
 
+import os
 import re
 import subprocess
 import tempfile
@@ -43,9 +44,9 @@ def principals(content: bytes, signature: Path, allowed: str) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         (listed := Path(folder, "signers")).write_bytes(allowed.encode())
         common = ("-f", listed, "-s", signature)
-        names = _keygen("find-principals", *common, content=b"").stdout.decode(errors="replace").splitlines()
+        names = _keygen("find-principals", *common, content=b"").stdout.splitlines()
         return [
-            name
+            name.decode(errors="replace")
             for name in names
-            if not _keygen("verify", "-n", NAMESPACE, "-I", name, *common, content=content).returncode
+            if not _keygen("verify", "-n", NAMESPACE, "-I", os.fsdecode(name), *common, content=content).returncode
         ]

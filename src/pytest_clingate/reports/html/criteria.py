@@ -58,7 +58,7 @@ class Group:
             method = "drift bound" if self.is_drift else words.METHODS.get(method, method)
             terms.append(f"method: {method}, {' or '.join(words.EXACTNESS[kind] for kind in kinds)}")
         if first["alpha"] and "max_errors" not in first["rule"]:
-            terms.append(f"alpha {first['alpha']:.3g}")
+            terms.append(f"alpha\N{NO-BREAK SPACE}{first['alpha']:.3g}")
         return terms
 
     @cached_property
