@@ -7,7 +7,8 @@ import pytest
 from projects import encounters
 from scipy import stats
 
-from pytest_clingate.stats import power
+from pytest_clingate.stats.bound import Tally
+from pytest_clingate.stats.power import proportion_power
 
 
 def gate(name, metric, rule):
@@ -140,13 +141,16 @@ def test_a_mistyped_value_is_refused(project, stated, words):
     assert (done.code, words in done.output) == (1, True)
 
 
-def test_the_shortcut_for_many_clusters_agrees_with_drawing_them_all(monkeypatch):
-    def passes():
-        sizes = 1 + np.random.default_rng(0).poisson(4, 600)
-        drawn = power.tallies(sizes, 600, [0.99, 0.01, 0], icc=0.1, by_cluster=False, trials=600, seed=0)
-        return sum(times * (tally.bound("lower", 0, 0.05) >= 0.983) for tally, times in drawn) / 600
+@pytest.mark.parametrize(("clusters", "floor"), [(60, 0.925), (600, 0.983), (2000, 0.987)])
+def test_clustered_power_agrees_with_judging_every_trial(clusters, floor):
+    def passes(tally):
+        return tally.bound("lower", 0, 0.05) >= floor
 
-    shortcut = passes()
-    monkeypatch.setattr(power, "MOST_DRAWN", 600)
-    assert 0.3 < shortcut < 0.9
-    assert shortcut == pytest.approx(passes(), abs=0.08)
+    rng = np.random.default_rng(0)
+    sizes = 1 + rng.poisson(4, clusters)
+    expected = np.mean(
+        [passes(Tally.of(rng.binomial(sizes, rng.beta(8.91, 0.09, clusters)), sizes)) for _ in range(800)]
+    )
+    found = proportion_power(passes, sizes, clusters, chances=[0.99, 0.01, 0], icc=0.1, by_cluster=False, seed=0)
+    assert 0.3 < expected < 0.9
+    assert found == pytest.approx(expected, abs=0.07)

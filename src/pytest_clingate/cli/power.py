@@ -9,13 +9,14 @@ from tabulate import tabulate
 
 from pytest_clingate.cli import plans
 from pytest_clingate.errors import ClingateError
-from pytest_clingate.gates.claim import metric_gates
+from pytest_clingate.gates.claim import claims, metric_gates
 from pytest_clingate.gates.power import USUAL, Assumptions, Forecast, forecasts
 from pytest_clingate.gates.rules import limits
 from pytest_clingate.gates.run import PlanRun, RunSettings
 from pytest_clingate.gates.wording import number
 from pytest_clingate.plan.model import Plan
 from pytest_clingate.plan.schema import nearest
+from pytest_clingate.progress import Progress
 
 HEADERS = ("gate", "rule", "items", "clusters", "best bound", "true", "power", "clusters for 80%")
 
@@ -52,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     for plan in chosen:
         print(*_report(plan, assumptions), "", sep="\n")
     if assumptions.true:
-        print(f"Power is simulated, to about 3 points, with a correlation of {args.icc:g} within clusters (--icc).")
+        print(f"Power is simulated, to about 5 points, with a correlation of {args.icc:g} within clusters (--icc).")
     return 0
 
 
@@ -60,7 +61,11 @@ def _report(plan: Plan, assumptions: Assumptions) -> Iterator[str]:
     if plan.is_drift or not metric_gates(plan):
         yield f"{plan.file} has no gate on a metric of labelled rows."
         return
-    found = list(forecasts(PlanRun(plan, RunSettings(root=plan.root)), assumptions))
+    found = []
+    with Progress(f"Forecasting {plan.name}", len(list(claims(plan)))) as progress:
+        for forecast in forecasts(PlanRun(plan, RunSettings(root=plan.root)), assumptions):
+            found.append(forecast)
+            progress.advance(1)
     yield f"{plan.file}, at alpha {plan.alpha:.3g}\n"
     yield tabulate(map(_row, found), HEADERS, disable_numparse=True, colalign=("left", "left", *["right"] * 6))
     notes = [f"{each.claim.name} is unattainable. {each.obstacle}" for each in found if each.obstacle]

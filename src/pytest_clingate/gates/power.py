@@ -13,14 +13,13 @@ from pytest_clingate.gates.claims import rows_of
 from pytest_clingate.gates.rules import limits
 from pytest_clingate.gates.run import PlanRun
 from pytest_clingate.metrics import METRICS, Evidence, Outcomes, Undefined, binary_outcomes, cluster_sums, measure
-from pytest_clingate.metrics.imagined import MOST_ROWS, Imagined
+from pytest_clingate.metrics.imagined import Imagined
 from pytest_clingate.plan.checks import BUILT_IN_COMPARATORS
 from pytest_clingate.stats.bound import Side, Tally
 from pytest_clingate.stats.design_effect import design_effect
-from pytest_clingate.stats.power import at_most, clusters_for, tallies
+from pytest_clingate.stats.power import at_most, clusters_for, proportion_power
 
 WANTED = 0.8
-TRIALS = 400
 USUAL = {"auroc": 0.8, "sensitivity": 0.9, "specificity": 0.9, "top-1": 0.9, "precision": 0.9}
 
 Power = Callable[[int], float]  # of a test set with so many clusters
@@ -122,7 +121,7 @@ class _Forecaster:
         low, high = METRICS[claim.metric].range
         if not (low - high <= true <= high - low if claim.comparator else low <= true <= high):
             raise ClingateError(f"{true:g} cannot be the true value for {claim.gate_name}. Write 92% as 0.92.")
-        simulated = self._scored(imagined, true) if imagined else self._counted(true)
+        simulated = imagined.power(true, self.alpha, self._passes) if imagined else self._counted(true)
         if simulated is None:
             return replace(forecast, advice=f"No simulated system reaches {true:g} on these labels."), None
         least = self._least_clusters(evidence)
@@ -169,20 +168,14 @@ class _Forecaster:
         paired = [(disagreement + true) / 2, 1 - disagreement, (disagreement - true) / 2]
         chances = paired if claim.comparator else [true, 1 - true, 0]
         worst = {"lower": -1 if claim.comparator else 0, "upper": 1}
-        trials = 10 * TRIALS if sizes.max() == 1 and not claim.comparator else TRIALS
-        by_recipe = settings.method == "design-effect"
-        draw = partial(tallies, icc=icc, by_cluster=settings.average == "cluster", trials=trials, seed=seed)
 
-        def bound(tally: Tally, side: Side) -> float:
-            if by_recipe:
-                return design_effect(tally).bound(side, self.alpha)
-            return tally.bound(side, worst[side], self.alpha)
+        def passes(tally: Tally) -> bool:
+            if settings.method == "design-effect":
+                return self._passes(partial(design_effect(tally).bound, alpha=self.alpha))
+            return self._passes(lambda side: tally.bound(side, worst[side], self.alpha))
 
-        def power(clusters: int) -> float:
-            drawn = draw(sizes, clusters, chances)
-            return sum(times * self._passes(partial(bound, tally)) for tally, times in drawn) / trials
-
-        return power
+        by_cluster = settings.average == "cluster"
+        return partial(proportion_power, passes, sizes, chances=chances, icc=icc, by_cluster=by_cluster, seed=seed)
 
     def _imagined(self) -> Imagined:
         claim, plan, settings = self.claim, self.run.plan, self.claim.settings(self.run.seed)
@@ -201,21 +194,6 @@ class _Forecaster:
             auroc=self.assumptions.usual("auroc"),
             other_rate=self.assumptions.usual("specificity" if claim.metric == "npv" else "sensitivity"),
             icc=self.assumptions.icc,
-        )
-
-    def _scored(self, imagined: Imagined, true: float) -> Power | None:
-        """Test sets are simulated at one size. At another, each one's error shrinks as the root of the size."""
-        if imagined.label.all() or not imagined.label.any() or (knob := imagined.knob_for(true)) is None:
-            return None
-        drawn = max(min(len(imagined.sizes), int(MOST_ROWS / imagined.sizes.mean())), 30)
-        found = list(imagined.trials(knob, drawn, TRIALS // 2))
-
-        def bound(evidence: Evidence, scale: float, side: Side) -> float:
-            moved = true + (evidence.estimate - true) / math.sqrt(scale)
-            return moved + evidence.bound(side, self.alpha, scale) - evidence.estimate
-
-        return lambda clusters: (
-            sum(self._passes(partial(bound, each, clusters / drawn)) for each in found) / (TRIALS // 2)
         )
 
     def _average_advice(self, pooled: Forecast) -> str | None:

@@ -4,9 +4,9 @@ Its logit is normal within each class, which makes it calibrated. One knob then 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +16,11 @@ from pytest_clingate.metrics.binary import BinaryOutcomes
 from pytest_clingate.metrics.evidence import Evidence
 from pytest_clingate.metrics.measuring import gain, measure
 from pytest_clingate.metrics.statistic import Settings, Undefined
+from pytest_clingate.stats.bound import Side
+from pytest_clingate.stats.power import share_passing
 
-MOST_ROWS = 10_000  # a larger test set is simulated at this size, and its bounds are scaled
-POPULATION_ROWS = 100_000
+TRIALS = 150
+MOST_ROWS = 10_000
 AGREEMENT = 0.5  # the correlation between the system's and the comparator's scores within a class
 
 SHIFTED = ("ece", "ici", "oe-ratio", "calibration-intercept")
@@ -54,6 +56,14 @@ class Imagined:
         return np.bincount(self.cluster)
 
     @cached_property
+    def _rate(self) -> float:
+        return float(self.label.mean())
+
+    @cached_property
+    def _ends(self) -> np.ndarray:
+        return np.cumsum(self.sizes)
+
+    @cached_property
     def _by_cluster(self) -> np.ndarray:
         return self.label[np.lexsort((self.label, self.cluster))]
 
@@ -62,27 +72,65 @@ class Imagined:
         noise = np.random.default_rng(self.settings.seed).normal(size=len(self.label))
         return measure(self.metric, BinaryOutcomes(self.cluster, self.label, expit(noise), 0.5), self.settings)
 
-    def knob_for(self, true: float) -> float | None:
-        """None if no such system has this value on these labels."""
+    def power(
+        self, true: float, alpha: float, passes: Callable[[Callable[[Side], float]], bool]
+    ) -> Callable[[int], float] | None:
+        """The chance of passing by number of clusters, or None if no such system has this value on these labels.
+
+        Test sets are simulated at one size. At another, each one's error shrinks as the root of the size.
+        """
+        if self.label.all() or not self.label.any() or (knob := self._knob_for(true)) is None:
+            return None
+        drawn = max(min(len(self.sizes), int(self._rows / self.sizes.mean())), 30)
+        found = list(self._trials(knob, drawn))
+        if not found:
+            return None
+        errors = np.array([evidence.estimate for evidence in found]) - true
+        if not self._is_folded:  # what remains of the mean error is noise in the simulation
+            errors -= errors.mean()
+
+        def bound(trial: int, scale: float, side: Side) -> float:
+            width = found[trial].bound(side, alpha, scale) - found[trial].estimate
+            return true + errors[trial] / math.sqrt(scale) + width
+
+        def power(clusters: int) -> float:
+            share = share_passing(errors, lambda trial: passes(partial(bound, trial, clusters / drawn)))
+            return share * len(found) / TRIALS
+
+        return power
+
+    @property
+    def _is_folded(self) -> bool:
+        """Whether it holds an absolute value, so that noise biases it."""
+        return self.metric in ("ece", "ici") or self._nearer
+
+    @property
+    def _rows(self) -> float:
+        """A larger test set is simulated at this size: enough for a rare class or rare errors to look normal."""
+        if self._is_folded or self.settings.prevalence is not None:
+            return MOST_ROWS
+        return min(150 / min(self._rate, 1 - self._rate), 5 * MOST_ROWS)
+
+    def _knob_for(self, true: float) -> float | None:
         rng = np.random.default_rng(self.settings.seed)
-        population = self._draw(math.ceil(POPULATION_ROWS / self.sizes.mean()), rng)
+        population = self._draw(math.ceil(10 * self._rows / self.sizes.mean()), rng)
 
         def miss(knob: float) -> float:
             return self._evidence(population, knob).estimate - true
 
-        low, high = (-4.0, 4.0) if self.metric not in ("ece", "ici") and not self._nearer else (0.0, 4.0)
+        low, high = 0.0 if self._is_folded else -4.0, 4.0
         at_low, at_high = miss(low), miss(high)
         if at_low * at_high > 0:  # a calibrated system is as near to the target, or to no error, as noise lets one be
             return low if low == 0 and abs(at_low) < 0.01 else None
-        for _ in range(13):
+        for _ in range(11):
             middle = (low + high) / 2
             low, high = (middle, high) if miss(middle) * at_low > 0 else (low, middle)
         return (low + high) / 2
 
-    def trials(self, knob: float, clusters: int, trials: int) -> Iterator[Evidence]:
+    def _trials(self, knob: float, clusters: int) -> Iterator[Evidence]:
         """The evidence of each simulated test set in which the metric is defined."""
         rng = np.random.default_rng(self.settings.seed)
-        for _ in range(trials):
+        for _ in range(TRIALS):
             try:
                 yield self._evidence(self._draw(clusters, rng), knob)
             except Undefined:
@@ -97,7 +145,7 @@ class Imagined:
         chosen = rng.integers(len(self.sizes), size=clusters)
         sizes = self.sizes[chosen]
         cluster = np.repeat(np.arange(clusters), sizes)
-        rows = np.arange(len(cluster)) + (np.cumsum(self.sizes)[chosen] - np.cumsum(sizes))[cluster]
+        rows = np.arange(len(cluster)) + (self._ends[chosen] - np.cumsum(sizes))[cluster]
         shared, own = rng.normal(size=(2, clusters))[:, cluster], rng.normal(size=(2, len(cluster)))
         first, second = math.sqrt(self.icc) * shared + math.sqrt(1 - self.icc) * own
         return _Draw(cluster, self._by_cluster[rows], first, AGREEMENT * first + math.sqrt(1 - AGREEMENT**2) * second)
@@ -121,7 +169,7 @@ class Imagined:
         apart = math.sqrt(2) * float(ndtri(self.auroc))
         if self.metric not in SHIFTED and self.metric != "calibration-slope":
             apart *= math.exp(min(knob, knob / 2))
-        logits = logit(self.label.mean()) + apart * noise + sign * apart**2 / 2
+        logits = logit(self._rate) + apart * noise + sign * apart**2 / 2
         if self.metric == "calibration-slope":
             logits *= math.exp(knob / 2)
         elif self.metric in SHIFTED:

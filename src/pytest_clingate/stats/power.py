@@ -1,50 +1,75 @@
-"""Test sets that a proportion might give, and the search for how many clusters a chance of passing takes."""
+"""The chance that a simulated test set passes, and the search for how many clusters a given chance takes."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 from scipy.special import bdtr
 
 from pytest_clingate.stats.bound import Tally
 
-MOST_DRAWN = 500  # with more clusters than this, their effective number of independent items is drawn instead
+TRIALS = 400
+MOST_DRAWN = 200  # with more clusters than this, their effective number of independent items is drawn instead
 MOST_CLUSTERS = 10**8
 SCORES = np.array([1, 0, -1])
 
 
-def tallies(
+def proportion_power(
+    passes: Callable[[Tally], bool],
     sizes: np.ndarray,
     clusters: int,
-    chances: Sequence[float],
     *,
+    chances: Sequence[float],
     icc: float,
     by_cluster: bool,
-    trials: int,
     seed: int,
-) -> Iterator[tuple[Tally, int]]:
-    """Simulated test sets of `clusters` clusters with sizes like `sizes`, each with how many trials gave it.
+) -> float:
+    """The share that pass of simulated test sets, each of `clusters` clusters with sizes like `sizes`.
 
     An item scores 1, 0 or -1 with the three `chances`. Each cluster draws its own chances from a Dirichlet
     distribution, which makes a plain proportion beta-binomial with intraclass correlation `icc`.
     """
     rng = np.random.default_rng(seed)
-    if sizes.max() == 1 or clusters > MOST_DRAWN:
+    rare = clusters * sizes.mean() * (1 - max(chances)) < 40  # then their clustering shapes the tail as well
+    if sizes.max() == 1 or clusters > MOST_DRAWN * (5 if rare else 1):
         weights = np.ones(len(sizes)) if by_cluster else sizes
         variance = float(np.mean(weights**2 * (icc + (1 - icc) / sizes)))
-        items = round(clusters * weights.mean() ** 2 / variance)
         unseen = float(np.mean(weights**2)) / variance if sizes.max() > 1 else None
-        drawn, repeats = np.unique(rng.multinomial(items, chances, trials), axis=0, return_counts=True)
-        for counts, times in zip(drawn.astype(float), repeats.tolist(), strict=True):
-            yield Tally(SCORES[counts > 0].astype(float), np.ones(3)[counts > 0], counts[counts > 0], unseen), times
-        return
+        drawn = rng.multinomial(round(clusters * weights.mean() ** 2 / variance), chances, 5 * TRIALS)
+
+        @cache
+        def counts_pass(*counts: int) -> bool:
+            held = np.flatnonzero(counts)
+            return passes(Tally(SCORES[held].astype(float), np.ones(len(held)), np.array(counts, float)[held], unseen))
+
+        return share_passing(drawn @ SCORES, lambda trial: counts_pass(*drawn[trial].tolist()))
     n = _like(sizes, clusters)
-    own = np.broadcast_to(chances, (trials, clusters, 3)).copy()
-    if icc and np.count_nonzero(chances) > 1:
-        possible = np.flatnonzero(chances)
-        own[..., possible] = rng.dirichlet(np.array(chances)[possible] * (1 / icc - 1), (trials, clusters))
-    for x in rng.multinomial(n, own) @ SCORES:
-        yield Tally.of(x / n, np.ones(clusters)) if by_cluster else Tally.of(x, n), 1
+    possible = np.flatnonzero(chances)
+    own = np.array(chances)[possible]
+    if icc and len(possible) > 1:
+        own = rng.dirichlet(own * (1 / icc - 1), (TRIALS, clusters))
+    x = rng.multinomial(n, own, (TRIALS, clusters)) @ SCORES[possible]
+    if by_cluster:
+        x, n = x / n, np.ones(clusters)
+    return share_passing(x.sum(axis=1), lambda trial: passes(Tally.of(x[trial], n)))
+
+
+def share_passing(estimates: np.ndarray, passes: Callable[[int], bool]) -> float:
+    """The share of trials that pass, from judging few of them.
+
+    A verdict nearly follows from the estimate. So trials are put in its order, and a short run of them whose two ends
+    have the same verdict is taken to have it throughout.
+    """
+    order = np.argsort(estimates, kind="stable").tolist()
+    verdict = cache(lambda place: passes(order[place]))
+
+    def count(first: int, last: int) -> int:
+        if last - first == 1 or (last - first <= len(order) / 8 and verdict(first) == verdict(last)):
+            return (last - first) * verdict(first)
+        return count(first, (first + last) // 2) + count((first + last) // 2, last)
+
+    return (count(0, len(order) - 1) + verdict(len(order) - 1)) / len(order) if len(order) > 1 else 0.0
 
 
 def at_most(errors: int, sizes: np.ndarray, rate: float, *, icc: float, seed: int) -> float:
