@@ -135,6 +135,10 @@ def test_anyones_text_stays_text(project):
     assert {row["requirement"] for row in rows} == {"'=HYPERLINK(1)"}
 
 
+def test_a_name_in_backticks_becomes_code_and_stays_text():
+    assert html.words.with_code("No `<b>` here:\n- x") == "No <code>&lt;b&gt;</code> here:<br>- x"
+
+
 def test_curves_are_made_on_request_and_set_no_row_apart(project):
     studies.binary(project, count=300).pytest()
     assert "description" not in project.result["plans"][0]

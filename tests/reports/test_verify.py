@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 from projects import SENSITIVITY, encounters
+from reports import studies
 
 from pytest_clingate.reports import record
 from pytest_clingate.reports.folder import rendered
@@ -171,3 +172,31 @@ def test_a_folder_verifies_away_from_its_project(passed, tmp_path, monkeypatch):
     done = passed.clingate("verify", "copy")
     assert done.code == 0
     assert "folder alone" in done.output
+
+
+def test_a_regression_cannot_be_edited_away(passed):
+    assert (passed.pytest("--clingate-base=main").code, passed.clingate("verify").code) == (0, 0)
+    passed.table(encounters(missed=20))
+    passed.pytest("--clingate-base=main")
+    assert (passed.verdicts["sensitivity"], passed.verdicts["regression[sensitivity]"]) == ("pass", "fail")
+    forge(passed, lambda result: [gate.update(verdict="pass") for gate in result["gates"]])
+    refused(passed, "its figures show a regression")
+    forge(passed, lambda result: result.update(gates=result["gates"][:3]))
+    refused(passed, "belongs to the comparison with the base")
+
+
+def test_a_model_that_changed_since_the_run_is_refused(project):
+    project.write("models/weights.txt", "1")
+    project.write("model.py", "def predict(batch, models):\n    return batch['risk']")
+    project.locked(system='call = "model:predict"\ninputs = ["risk"]\nmodels = "../models"\nthreshold = 0.5')
+    assert (project.pytest().code, project.clingate("verify").code) == (0, 0)
+    project.write("models/weights.txt", "2")
+    refused(project, "weights.txt is not the file that was evaluated")
+
+
+def test_drift_is_decided_again(project):
+    studies.drift(project)
+    project.lock()
+    project.pytest()
+    forge(project, lambda result: [gate.update(verdict="pass") for gate in result["gates"]])
+    refused(project, "watch::scores[weekly] is recorded as a pass")

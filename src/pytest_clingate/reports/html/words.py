@@ -200,8 +200,8 @@ def time(stamp: str) -> str:
 
 
 def with_code(message: str) -> Markup:
-    """Messages quote names in backticks."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(message)))
+    """Messages quote names in backticks, and may hold a list."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(message))).replace("\n", "<br>"))
 
 
 def sentence(text: str) -> str:
