@@ -130,3 +130,23 @@ def test_supplied_scores_cannot_have_wiring(project):
     project.table(patients())
     project.plan('[gates.s]\nmetric = "sensitivity"\nfloor = 0.5\n[wiring]')
     assert "needs a system that can be run" in project.clingate("lock").output
+
+
+def test_a_tiered_system_cannot_escape_by_leaving_its_folder_out_of_the_plan(project):
+    project.write("hidden.py", "predict = lambda b: [0.9] * len(b['age'])\nstatus = lambda: {'model': 'real'}\n")
+    lock_sepsis(project, 'call = "hidden:predict"', only({"RW05", "RW10"}))
+    project.pytest()
+    assert [check for check in CHECKS if project.verdicts[check] == "pass"] == ["RW05", "RW10"]
+
+
+def test_a_plain_call_declares_all_but_rw05_and_rw10(project):
+    project.write("plain.py", "predict = lambda b: [0.9] * len(b['age'])\n")
+    lock_sepsis(project, 'call = "plain:predict"', only({"RW05", "RW10"}))
+    assert project.pytest().code == 0
+
+
+def test_an_onnx_artifact_needs_a_runtime_whatever_the_manifest_says(project):
+    project.write("models/manifest.json", '{"format": 1, "tiers": {"model": {"artifacts": {"m.onnx": ""}}}}')
+    lock_sepsis(project, 'call = "a:b"\nmodels = "../models"\nmode = "real"', only(set()))
+    project.pytest("-k", "RW08")
+    assert project.verdicts["RW08"] == "fail"

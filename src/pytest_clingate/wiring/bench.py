@@ -39,6 +39,12 @@ def form_of(plan: Plan) -> Form:
     return Form(task=plan.task, scale=plan.system.scale, text=text_input(plan), has_candidates=has_candidates)
 
 
+def _with_runtime(tier: Record) -> Record:
+    """An ONNX file plainly needs a runtime, so leaving it out of the manifest does not escape RW08 and RW09."""
+    is_onnx = any(name.lower().endswith(".onnx") for name in tier.artifacts)
+    return replace(tier, runtimes=["onnxruntime"]) if is_onnx and not tier.runtimes else tier
+
+
 @dataclass(frozen=True, repr=False)
 class Trial:
     """The system in one process, asked to serve one folder."""
@@ -99,7 +105,7 @@ class Bench:
         self._shared: Child | None = None
         if self.is_tiered:
             self.folder = Path(self.entry.keywords["models"])
-            self.tiers = read_manifest(self.folder)
+            self.tiers = {name: _with_runtime(tier) for name, tier in read_manifest(self.folder).items()}
         elif model := self.entry.model:
             runtimes = [LOADERS[model.suffix.lower()][0]] if model.suffix.lower() in LOADERS else []
             self.folder = model.parent

@@ -59,6 +59,9 @@ _LOADING_FOR_THEMSELVES = ("RW05", "RW10", "RW14")
 def evaluate(run: PlanRun, name: str) -> GateResult:
     bench, (need, check) = bench_of(run), CHECKS[name]
     wiring = run.plan.table("wiring")
+    if not need.met(bench) and not bench.tiers and run.predictions.facts["tiers"]:
+        message = f"The system's status() names tiers, so {name} cannot be left out. Give [system] its `models` folder."
+        return GateResult(verdict="fail", message=message)
     if reason := wiring["not_applicable"].get(name):
         is_optional = bench.is_tiered and not bench.trained and name not in _BINDING_WITHOUT_A_REAL_PATH
         if not need.met(bench) or (is_optional and not (name == "RW04" and wiring["probes"])):
