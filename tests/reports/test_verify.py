@@ -187,8 +187,10 @@ def test_a_regression_cannot_be_edited_away(passed):
 
 def test_a_model_that_changed_since_the_run_is_refused(project):
     project.write("models/weights.txt", "1")
-    project.write("model.py", "def predict(batch, models):\n    return batch['risk']")
-    project.locked(system='call = "model:predict"\ninputs = ["risk"]\nmodels = "../models"\nthreshold = 0.5')
+    project.write("model.py", "predict = lambda batch, models: batch['risk']\nstatus = lambda models: {'a': 'real'}")
+    project.locked(
+        system='mode = "real"\ncall = "model:predict"\ninputs = ["risk"]\nmodels = "../models"\nthreshold = 0.5'
+    )
     assert (project.pytest().code, project.clingate("verify").code) == (0, 0)
     project.write("models/weights.txt", "2")
     refused(project, "weights.txt is not the file that was evaluated")
