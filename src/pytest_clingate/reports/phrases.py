@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pytest_clingate.gates.wording import count, number
-from pytest_clingate.reports.record import Record
+from pytest_clingate.reports.record import Record, standing
 
 COLUMNS = ("gate", "verdict", "estimate", "bound", "criterion", "n", "clusters")
 _MODES = {"real": "the real system", "stand-in": "a STAND-IN", "supplied": "supplied predictions"}
@@ -28,7 +28,7 @@ def row(gate: Record) -> list[str]:
     threshold = gate["rule"].get("floor", gate["rule"].get("ceiling"))
     figures = ["" if gate[key] is None else number(gate[key], threshold) for key in ("estimate", "bound")]
     counts = ["" if gate[key] is None else f"{gate[key]:,}" for key in ("n", "clusters")]
-    verdict = gate["verdict"] if gate["verdict"] == "pass" else gate["verdict"].upper()
+    verdict = standing(gate) if gate["verdict"] == "pass" else gate["verdict"].upper()
     return [gate["id"], verdict, *figures, criterion(gate["rule"]), *counts]
 
 

@@ -81,9 +81,14 @@ def _subgroup_extremes(gates: list[Record]) -> Record:
     }
 
 
+def standing(gate: Record) -> str:
+    """A check that the plan rightly declares not applicable blocks nothing, but must not read as proven."""
+    return "n/a" if gate["verdict"] == "pass" and gate["details"].get("applicable") is False else str(gate["verdict"])
+
+
 def headline(record: Record) -> str:
     """Such as "FAIL: 11 pass, 1 fail"."""
     words = [] if record["verdict"] == "partial" else [record["verdict"].upper()]
     words += [] if record["complete"] else ["PARTIAL"]
-    counts = Counter(gate["verdict"] for gate in record["gates"])
+    counts = Counter(map(standing, record["gates"]))
     return f"{', '.join(words)}: {', '.join(f'{number} {verdict}' for verdict, number in counts.most_common())}"
