@@ -57,6 +57,7 @@ DESIGNS = (
     Design("ties", 60, 5, tied=True),
     Design("certain scores", 600, 1, "equal", shared=0, certain=0.02),
     Design("whole failures", 60, 5, "equal", shared=0, signal=6, failing=0.04),
+    Design("nearly flawless", 100, 5, shared=0, signal=30, failing=0.02),
     Design("many", 400, 5),
 )
 # Outside the promise: the clusters that fail are the largest, and a test set often holds none of them.
