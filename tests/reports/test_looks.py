@@ -52,10 +52,13 @@ def test_each_new_set_of_predictions_costs_a_look(release):
     assert release.read("gates/sepsis.ledger") == before
 
 
-def test_a_pull_request_takes_no_look(release, monkeypatch):
+@pytest.mark.parametrize(
+    "variable", [("GITHUB_EVENT_NAME", "pull_request"), ("GITHUB_REF_TYPE", "branch"), ("CI_COMMIT_BRANCH", "main")]
+)
+def test_a_pull_request_or_a_branchs_job_takes_no_look(release, monkeypatch, variable):
     release.plan(name="development")
     release.lock()
-    monkeypatch.setenv("GITHUB_EVENT_NAME", "pull_request")
+    monkeypatch.setenv(*variable)
     assert release.pytest().code == 0
     assert not list(release.path.glob("gates/*.ledger"))
     assert "not run on a pull request" in release.clingate("verify").output

@@ -72,7 +72,7 @@ def _description(outcome: Outcome, root: Path | None) -> Iterator[str]:
     commit = f"commit {record['commit'][:12]}, {tree}" if record["commit"] else "not in git"
     yield f"Result {headline(record)} ({commit}; {record['finished_at']})"
     yield from (f"  {plan['name']}: {phrases.what_ran(plan)}" for plan in record["plans"])
-    yield from (f"  {name}: a release plan, not run on a pull request" for name in record["deferred"])
+    yield from (f"  {name}: a release plan, not run on a pull request or branch" for name in record["deferred"])
     if root:
         yield "Compared with this project's plans, locks and commit. For another release's folder, use --folder-only."
     else:

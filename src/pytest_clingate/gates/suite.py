@@ -38,13 +38,16 @@ class Item:
         return f"{self.plan}::{self.name}"
 
 
-def is_pull_request(settings: RunSettings) -> bool:
+def is_everyday_run(settings: RunSettings) -> bool:
+    """A pull request, or CI on a branch: it must not look at a sealed test set, as its ledger would be lost."""
     events = os.environ.get("GITHUB_EVENT_NAME", ""), os.environ.get("CI_PIPELINE_SOURCE", "")
-    return bool(settings.bases) or any("pull_request" in event or event.startswith("merge_") for event in events)
+    is_request = any("pull_request" in event or event.startswith("merge_") for event in events)
+    on_branch = os.environ.get("GITHUB_REF_TYPE") == "branch" or "CI_COMMIT_BRANCH" in os.environ
+    return bool(settings.bases) or is_request or on_branch
 
 
 class Suite:
-    """`deferred` names the release plans that a pull request leaves alone. `facts` joins the top of the result."""
+    """`deferred` names the release plans that an everyday run leaves alone. `facts` joins the top of the result."""
 
     def __init__(self, settings: RunSettings) -> None:
         self.settings = settings
@@ -57,7 +60,7 @@ class Suite:
         for path in find_plans(settings.root):
             self._add_plan(plan_name(path, settings.root), path)
         if not self.items:
-            advice = "Only release plans, which a pull request does not run," if self.deferred else "No plans"
+            advice = "Only release plans, which need --clingate-release here," if self.deferred else "No plans"
             message = f"{advice} are in {PLANS_FOLDER}/, so nothing is proven. Write a plan with `clingate init`."
             self.add_error("clingate", "plan", settings.root / PLANS_FOLDER, message)
         if settings.bases:
@@ -83,7 +86,7 @@ class Suite:
         else:
             self.plans[name] = plan
             is_sealed = plan.looks and name in self.locks and "looks" in self.locks[name].plan
-            if is_sealed and is_pull_request(self.settings) and not self.settings.release:
+            if is_sealed and is_everyday_run(self.settings) and not self.settings.release:
                 self.deferred.append(name)
                 return
             run = self.runs[name] = PlanRun(plan, self.settings)

@@ -22,7 +22,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     add("--clingate-out", metavar="DIR", help="Where output goes. Default: clingate-report/.")
     add("--clingate-report", action="store_true", help="Also write report.html.")
-    add("--clingate-release", action="store_true", help="Run release plans even though a base is given.")
+    add("--clingate-release", action="store_true", help="Run release plans even with a base, or in a branch's CI.")
     add(
         "--clingate-private",
         metavar="DIR",

@@ -59,6 +59,6 @@ def plan_notes(plan: Record, record: Record) -> Iterator[str]:
 def run_notes(record: Record) -> Iterator[str]:
     yield from record["problems"]
     if record["deferred"]:
-        yield f"Release plans are not run on a pull request: {', '.join(record['deferred'])}."
+        yield f"Release plans are not run on a pull request or branch: {', '.join(record['deferred'])}."
     if not record["complete"]:
         yield "Not every locked gate was evaluated, so this run proves nothing as a whole."
