@@ -15,10 +15,12 @@ from tabulate import tabulate
 
 from pytest_clingate.metrics import METRICS, Settings, binary_outcomes, estimate
 from pytest_clingate.metrics.swap import contrast
-from pytest_clingate.stats.swap import LEVEL, RESOLUTION, swap_test
+from pytest_clingate.plan.schema import schema
+from pytest_clingate.stats.swap import LEVEL, swap_test
 
 NAMES = ("accuracy", "sensitivity", "specificity", "auroc", "ece")
 PATIENTS = 500
+TOLERANCE = schema()["properties"]["regression"]["properties"]["tolerance"]["default"]
 SIGNAL, MEAN = 3.0, -1.5  # the standard deviation and mean of the true log odds: a third positive, AUROC 0.92
 NOISE = 0.3  # a system's own: two retrains then decide 4% of rows differently
 
@@ -92,7 +94,7 @@ def trial(rng: np.random.Generator, change: Change, names: tuple[str, ...], rows
     values = np.array([[METRICS[name].merit(estimate(name, each)) for each in both] for name, *both in pairs])
     harm = values[:, 1] - values[:, 0]
     test = swap_test([contrast(*pair, Settings()) for pair in pairs], seed=int(rng.integers(2**32)))
-    blocked = (test.p_value <= LEVEL) & (harm > RESOLUTION)
+    blocked = (test.p_value <= LEVEL) & (harm > TOLERANCE)
     return blocked.any(), (harm > 0.02).any(), (np.abs(harm) > 0.1 * np.abs(values[:, 1])).any()
 
 

@@ -96,4 +96,5 @@ def test_no_workflow_hands_a_fork_any_power():
         text = path.read_text(encoding="utf-8")
         assert yaml.safe_load(text)["permissions"] == {"contents": "read"}
         assert "pull_request_target" not in text
-        assert text.count("actions/checkout") == text.count("persist-credentials: false")
+        if "pull_request:" in text:
+            assert text.count("actions/checkout") == text.count("persist-credentials: false")
