@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from pytest_clingate.errors import ClingateError
 from pytest_clingate.plan.model import MISSING_LEVEL, Plan, as_list, level_name, reading_options
 from pytest_clingate.tables import Table, fold, read_table
+from pytest_clingate.tables.order import text_order
 
 Rows = NDArray[np.intp]
 
@@ -49,7 +50,7 @@ def sort_by_id(table: Table, columns: list[str]) -> tuple[Table, pl.Series]:
     if not len(table):
         raise ClingateError(f"{table.path.name} has no rows.")
     ids = row_ids(table, columns)
-    order = ids.arg_sort().to_numpy()
+    order = text_order(ids)
     table, ids = table.take(order), ids.gather(order)
     repeats = (ids[1:] == ids[:-1]).arg_true()
     if len(repeats):
