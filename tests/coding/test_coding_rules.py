@@ -16,7 +16,10 @@ def outcome(coder, verbatim):
     return proposal.codes[0], proposal.status, proposal.reason
 
 
-@pytest.mark.parametrize("verbatim", ["headache", "  HEAD   PAIN. ", "Héadache", "head-pain", "head\u00a0pain"])
+@pytest.mark.parametrize(
+    "verbatim",
+    ["headache", "  HEAD   PAIN. ", "Héadache", "head-pain", "head\u00a0pain", "head–pain\0", "head\u200bache"],
+)
 def test_an_exact_match_ignores_case_spacing_accents_and_punctuation(small, verbatim):
     assert outcome(coding.load(small, stand_in=True), verbatim) == ("1", "auto", "exact match")
 
@@ -38,7 +41,7 @@ def test_history_settles_a_verbatim_only_when_everyone_agrees(small, save):
     assert outcome(coder, "SORE HEAD") == ("1", "auto", "history match")
     assert outcome(coder, "sick") == ("2", "review", "conflicting matches")
     assert [each.status for each in coder.code(["nausea", "head pain", "odd"])] == ["review"] * 3
-    assert "2 history rows have no current code" in coder.notes[-1]
+    assert "History rows with no current code: 2." in coder.notes[-1]
 
 
 def test_a_history_for_another_dictionary_is_refused(small, save):
@@ -77,7 +80,7 @@ def test_the_stand_in_scores_named_siblings(small):
     ],
 )
 def test_cues(verbatim, term, kinds):
-    assert unexplained(verbatim, term) == kinds
+    assert unexplained(clean(verbatim), term) == kinds
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,8 @@ def _check_outputs(args: argparse.Namespace) -> None:
 
 
 def _columns(proposals: Sequence[Proposal]) -> dict[str, list[Any]]:
-    codes, terms = ([[*each[field], None, None, None] for each in proposals] for field in (0, 1))
+    codes = [[*each.codes, None, None, None] for each in proposals]
+    terms = [[*each.terms, None, None, None] for each in proposals]
     return {
         "code": [each[0] for each in codes],
         "term": [each[0] for each in terms],

@@ -100,9 +100,9 @@ def _fit_choice(cases: Sequence[Case], rows: Sequence[Coded], prior: np.ndarray)
     _, term, counts = np.unique([rows[case.row].concept for case in open_], return_inverse=True, return_counts=True)
     weights = counts[term] ** -0.5
     table = np.column_stack([scores, np.ones(len(scores))])
-    spread = np.append([0.3, 0.3], np.ones(len(prior) - 2))
-    # A split by term makes a precedent look like evidence against its term. In use it never is.
-    lowest = np.array([0.0, -np.inf, *[0.0] * (len(prior) - 3), -np.inf])
+    spread = np.append([0.3, 0.5], np.ones(len(prior) - 2))
+    # A split by term makes a precedent look worthless, or even evidence against its term. In use it is neither.
+    lowest = np.array([0.0, -np.inf, *prior[2:-1] / 2, -np.inf])
     return fit_choice(table, Choices.of(right, weights / weights.mean()), prior, spread, lowest).tolist()
 
 

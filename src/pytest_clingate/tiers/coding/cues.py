@@ -6,7 +6,7 @@ from pytest_clingate.tiers.coding.text import WORD
 
 _WORDINGS = {
     "negated": r"""
-        no | not | nor | none | never | neither | nil | nothing | nope | without | w/o | zero | \w+n['’]t | cannot
+        no | not | nor | none | never | neither | nil | nothing | nope | without | w/o | zero | \w+n't | cannot
         | (?:do|does|did|is|was|were|has|have|had|are)nt | den(?:y|ys|ies|ied|ying|ial) | neg | negative | free | non
         | absence\ of | (?<=.)absent | absent(?=:) | rul(?:e|es|ed|ing)\W*out | r/o | exclud\w+ | refut\w+ | disprov\w+
         | unremarkable | wnl | afebrile | asymptomatic | false | in\ error | (?<!than\ )(?<!outside\ )(?<!above\ )
@@ -25,7 +25,7 @@ _WORDINGS = {
     "two events": r"and | or | with | plus | also | then | but | followed\ by | as\ well\ as | due\ to | causing",
 }
 _SIGNS = {
-    "negated": r"| \(-\) | (?<!\w)-ve\b | -$ | [:=]\ ?[0n]$ | [øØ∅]",
+    "negated": r"| \(-\) | (?<!\w)-ve\b | -$ | [:=]\ ?[0n]$ | [ø∅]",
     "uncertain": r"| \?",
     "two events": "| [,;/&+]",
 }

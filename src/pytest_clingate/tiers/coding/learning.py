@@ -1,7 +1,7 @@
 """Fits tiers 2 to 4 on the training split.
 
-The re-ranker must see evidence as it will be for a term that nobody has coded yet. So the evidence on each training
-verbatim comes from projections, translations and pair weights that were fitted without its term.
+The re-ranker must see evidence as it will be for a new verbatim. So the evidence on each training verbatim comes from
+projections, translations and pair weights that were fitted without it.
 """
 
 import zlib
@@ -32,13 +32,10 @@ class Examples:
         self.queries = reader.queries([row.text for row in rows])
         self.gold = np.array([row.concept for row in rows])
         self.codable = self.gold != NO_CONCEPT
-        terms, term_of, counts = np.unique(self.gold, return_inverse=True, return_counts=True)
+        _, term_of, counts = np.unique(self.gold, return_inverse=True, return_counts=True)
         # A term with a hundred verbatims says more than a term with one, but not a hundred times more.
         self.weights = (counts[term_of] ** -0.5).astype(np.float32)
-        turns = np.argsort(
-            [zlib.crc32(index.dictionary.codes[term].encode()) for term in terms], kind="stable"
-        ).argsort()
-        self.folds = np.where(self.codable, turns[term_of], np.arange(len(rows))) % FOLDS
+        self.folds = _folds(rows, index.dictionary.codes)
         self._vectors = np.array([query.vector for query in self.queries])
         self._nearest = np.array(reader.search.nearest(self._vectors, 32))
         synonyms = np.setdiff1d(np.arange(len(index.vectors)), index.preferred)
@@ -79,6 +76,19 @@ class Examples:
                 (self.queries[row].hashes, self._words(terms[(index.vectors[terms] @ self._vectors[row]).argmax()]))
             )
         return np.array(projections), fit_translations(pairs + self._synonyms)
+
+
+def _folds(rows: Sequence[Coded], codes: Sequence[str]) -> np.ndarray:
+    """Two thirds of the terms are held out whole, and the others verbatim by verbatim.
+
+    Were all held out whole, the re-ranker would learn that a term seen in training is never right. That scores well on
+    a test split by term, and badly in use, where most verbatims are of familiar terms.
+    """
+    units = []
+    for text, concept in rows:
+        code = zlib.crc32(codes[concept].encode())
+        units.append(zlib.crc32(text.encode()) if concept == NO_CONCEPT or code % 6 < 2 else code)
+    return np.unique(units, return_inverse=True)[1] % FOLDS
 
 
 def learn(reader: Reader, rows: Sequence[Coded], folder: Path) -> None:

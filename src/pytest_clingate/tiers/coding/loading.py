@@ -102,7 +102,7 @@ def _build(folder: contract.Folder, dictionary_path: Path, history_path: Path | 
     else:
         ranker, policy, facts = _real_path(folder, dictionary, history, settings)
     if uncoded := sum(row.concept == NO_CONCEPT for row in history):
-        facts["notes"].append(f"{uncoded:,} history rows have no current code. Verbatims that match them go to review.")
+        facts["notes"].append(f"History rows with no current code: {uncoded:,}. Their verbatims go to review.")
     audit = folder.audit(
         version=__version__,
         dictionary={

@@ -11,7 +11,7 @@ from pytest_clingate.tiers.coding.retrieval import Query, Shortlist
 from pytest_clingate.tiers.coding.search import ExactSearch
 
 NEAREST = 12
-PRIOR = (2.0, 2.0, 1.0, 2.0, 0.0)  # the weight of each column of evidence before any data
+PRIOR = (2.0, 2.0, 1.0, 2.0, 0.0, 1.0)  # the weight of each column of evidence before any data
 
 
 class Precedents:
@@ -27,7 +27,7 @@ class Precedents:
     def nearest(self, queries: Sequence[Query]) -> list[np.ndarray]:
         return self._search.nearest(np.array([query.vector for query in queries]), NEAREST)
 
-    def evidence(self, shortlist: Shortlist, nearest: np.ndarray) -> np.ndarray:
+    def evidence(self, shortlist: Shortlist, nearest: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """For each concept: how close its precedents are in meaning and in spelling, their vote, and their number."""
         cosine = self._search.vectors[nearest] @ shortlist.query.vector
         texts = [self._texts[row] for row in nearest.tolist()]
@@ -37,4 +37,6 @@ class Precedents:
         vote = np.exp(20 * (cosine - 0.7))
         uses = np.log1p([self._uses[concept] for concept in shortlist.concepts.tolist()])
         hinges = np.maximum([(close - 0.5) * 2, (close - 0.8) * 5, (spelled - 0.6) * 2.5], 0)
-        return np.array([*hinges, own @ vote / (vote.sum() + 1), uses / 3]).T
+        # A local phrase has nothing in common with its term, so a close precedent also cancels a score below zero.
+        rescue = np.clip((close - 0.7) * 5, 0, 1) * np.maximum(-scores, 0)
+        return np.array([*hinges, own @ vote / (vote.sum() + 1), uses / 3, rescue]).T

@@ -54,7 +54,7 @@ class Scorer:
             scores = rerank(evidence, self._weights, self._trees)
             affirmed = affirmed_row(evidence, int(scores[:, 0].argmax()), self.reader.index) @ self._affirmed
             if precedents:
-                scores = np.hstack([scores, precedents.evidence(shortlist, nearest[at])])
+                scores = np.hstack([scores, precedents.evidence(shortlist, nearest[at], scores[:, 0])])
             scored.append(Scored(shortlist.concepts, shortlist.terms, scores, float(affirmed)))
         return scored
 

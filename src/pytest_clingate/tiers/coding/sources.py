@@ -8,7 +8,7 @@ from pytest_clingate.errors import ClingateError
 from pytest_clingate.tables import Table, read_table
 from pytest_clingate.tables.decode import decode
 from pytest_clingate.tiers.coding.dictionary import NO_CONCEPT, Dictionary, Entry
-from pytest_clingate.tiers.coding.text import clean
+from pytest_clingate.tiers.coding.text import clean, key
 
 MAX_TERMS = 500_000
 MAX_TERM_LENGTH = 1000
@@ -63,7 +63,7 @@ def _table(path: Path) -> list[Entry]:
         if homes.setdefault(entry.code, entry.preferred_code) != entry.preferred_code:
             raise _fault(table, row, "code", "is already under another preferred code")
         name = names.setdefault(entry.preferred_code, entry.preferred_term)
-        if name != entry.preferred_term and clean(name) != clean(entry.preferred_term):
+        if name != entry.preferred_term and key(clean(name)) != key(clean(entry.preferred_term)):
             raise _fault(table, row, "preferred_term", "differs from an earlier row with the same preferred code")
     return entries
 

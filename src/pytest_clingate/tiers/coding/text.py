@@ -5,16 +5,17 @@ import unicodedata
 
 WORD = re.compile(r"[^\W_]+")
 # Signs that change the meaning: "HIV+" is not "HIV-", and "?stroke" is not "stroke".
-_KEY = re.compile(r"[^\W_]+|[^\w\s.,;:()\[\]{}'\"’‘“”/\\!*–—-]|-(?![^\W_])|(?<![^\W_])-")
-_ACCENT = re.compile("[\u0300-\u036f]")
+_KEY = re.compile(r"[^\W_]+|[^\w\s.,;:()\[\]{}'\"/\\!*-]|-(?![^\W_])|(?<![^\W_])-")
+_UNSEEN = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\u2060\ufeff]")  # accents, and marks with no width
+_PLAIN = str.maketrans("’‘“”‐–—−", "''\"\"----")
 
 
 def clean(text: str) -> str:
-    """Lower case, single spaces and no accents, so that none of these can change a result."""
+    """Lower case, single spaces, plain quotes and no accents, so that none of these can change a result."""
     if not text.isascii():
         text = unicodedata.normalize("NFKD", text.encode(errors="replace").decode()).upper().casefold()
-        text = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
-    return " ".join(text.lower().split())
+        text = _UNSEEN.sub("", unicodedata.normalize("NFKD", text)).translate(_PLAIN)
+    return " ".join(text.lower().replace("\0", " ").split())
 
 
 def words(cleaned: str) -> list[str]:
