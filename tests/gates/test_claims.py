@@ -183,3 +183,8 @@ def test_where_keeps_only_its_rows_and_refuses_a_misspelt_value(project):
 def test_a_plan_that_a_trivial_system_passes_is_named(project, paired, warned):
     output = project.locked(f"{SENSITIVITY}floor = 0.8\n{paired}").pytest().output
     assert ("WARNING: a trivial system (flag all" in output) == warned
+
+
+def test_a_small_alpha_does_not_read_as_certainty(project):
+    project.locked(top="alpha = 0.00002").pytest()
+    assert "lower 99.998% bound" in project.gates["sepsis::sensitivity"]["message"]

@@ -37,3 +37,11 @@ def test_external_validation_needs_a_site_that_was_never_seen(project, calibrate
     project.table([UNRELATED | {"sex": calibrated_at}], "calibration.csv")
     project.locked(SEEN + '[gates.external]\ncheck = "external-validation"\ncolumn = "sex"').pytest()
     assert project.verdicts == {"external": verdict}
+
+
+def test_a_training_table_that_lost_its_leading_zeros_still_leaks(project):
+    for name in ("training", "calibration"):
+        project.table([UNRELATED | {"patient": "70"}], f"{name}.csv")
+    rows = [row | {"patient": row["patient"][1:].zfill(5)} for row in encounters()]
+    assert project.locked(SEEN + '[gates.leak]\ncheck = "leakage"', rows).pytest().code == 1
+    assert project.gates["sepsis::leak"]["errors"] == 2

@@ -85,6 +85,7 @@ def test_the_plan_does_not_depend_on_the_scores():
     [
         {"lastName": ["Ruiz", "Okafor"] * 120},
         {"patient": ["Ruiz" if row < 120 else "Okafor" for row in ROWS]},
+        {"Nachname": ["Ruiz", "Okafor"] * 120},
         {"site": ["Ruiz's home"] + ["A"] * 239},
         {"site": ["Ruiz came in on Monday with a high fever", "A"] * 120},
         {"contact": ["ruiz@example.org", "a@example.org"] * 120},

@@ -51,6 +51,9 @@ def test_a_misspelt_key_gets_its_line_and_the_nearest_name(project):
         (GATE + "floor = 0.8\nprevalence = 0.1", "applies only to ppv and npv"),
         (GATE + 'floor = 0.8\nmethod = "bootstrap"', "applies only to `beats`"),
         (GATE + 'floor = 0.8\nmethod = "design_effect"', "Did you mean `design-effect`?"),
+        (GATE + 'beats = "treat-all"\nmargin = 2', "Write 2 points as 0.02"),
+        (GATE + "floor = 0.8\n[regression]\ntolerance = 2", "must be below 1"),
+        (GATE + "floor = 0.8\nlooks = 3", "Move it above the first [table]"),
         (GATE + 'beats = "news2"', "not under [comparators]"),
         (GATE + "floor = 0.8\nadvisory = true", "`gates.g.advisory` is not a known key"),
         ('[gates.g]\nmetric = "auroc"\nmax_errors = 0', "applies only to a proportion"),
@@ -72,6 +75,9 @@ def test_faulty_gates(project, gates, expected):
     [
         ('score = "risk"', "`system.threshold` is required"),
         ("threshold = 0.5", "`system.score` is required"),
+        ('score = "Sepsis"\nthreshold = 0.5', "`system.score` includes the label"),
+        ('call = "m:f"\ninputs = ["risk"]\nthreshold = 0.5\nbatch_size = 100.0', "with no decimal point"),
+        ('call = "../m.py:f"\ninputs = ["risk"]\nthreshold = 0.5', "as package.module:function"),
         ('call = "m:f"\nthreshold = 0.5', "`system.inputs` is required"),
         ('call = "m.f"\nthreshold = 0.5\ninputs = ["sex"]', "package.module:function"),
         ('call = "m:f"\nthreshold = 0.5\ninputs = ["Sepsis"]', "must not see the truth"),
@@ -109,3 +115,21 @@ def test_an_unset_variable_is_named(project, monkeypatch):
     assert "${SEPSIS_DATA}, which is not set" in project.pytest().output
     monkeypatch.setenv("SEPSIS_DATA", str(project.path))
     assert project.pytest().code == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("../data.csv", "data.csv", 'relative to the plan, not to the project. Write "../data.csv"'),
+        ("../data.csv", "~nobody-at-all/data.csv", "Cannot read"),
+        ('["F", "M"]', "[1, true]", "`subgroups.sex` repeats a level"),
+        ('["F", "M"]', '["F"]', "Correct it, or add it to the plan"),
+        ('positive = "yes"', 'positive = "yes"\nnegative = ["no", "YES"]', "`data.negative` repeats"),
+    ],
+)
+def test_faulty_data_keys(project, old, new, expected):
+    project.table(encounters())
+    project.plan()
+    project.edit("gates/sepsis.toml", old, new)
+    done = project.clingate("lock")
+    assert (done.code, expected in done.output) == (1, True), done.output

@@ -130,6 +130,31 @@ def test_the_required_mode_is_enforced(project, mode, status, expected):
     assert expected in error(with_call(project, source, f"{CALL}\n{mode}"))
 
 
+@pytest.mark.parametrize(
+    "own",
+    [
+        "def status(): return {'ok': True, 'version': '1.2'}",
+        "def status(): return 'healthy'",
+        "def status(request): pass",
+        "def audit(user, event): pass",
+    ],
+)
+def test_a_modules_own_status_or_audit_is_no_part_of_the_contract(project, own):
+    assert with_call(project, f"def predict(batch): return batch['lactate']\n{own}").pytest().code == 0
+
+
+def test_a_syntax_error_is_placed(project):
+    assert ".py:2." in error(with_call(project, "import math\ndef predict(batch) pass"))
+
+
+def test_a_number_column_that_arrives_as_text_is_named_when_the_call_raises(project):
+    project.write("system.py", "def predict(batch): return [value / 1 for value in batch['risk']]")
+    rows = encounters()
+    rows[5]["risk"] = "<0.5"
+    project.locked(rows=rows, system='call = "system:predict"\ninputs = ["risk"]\nthreshold = 0.5')
+    assert "`risk` was passed as text, because its row 7 is not a number" in error(project)
+
+
 def test_a_stand_in_is_labelled_in_every_output(project):
     source = "def predict(batch): return batch['lactate']\ndef status(): return {'rules': 'stand-in'}"
     done = with_call(project, source, CALL + '\nmode = "stand-in"').pytest()

@@ -112,7 +112,6 @@ def test_a_system_may_disturb_its_own_format_but_must_change_the_file(project, b
         ('[wiring.not_applicable]\nRW01 = " "', "The reason"),
         ("[wiring]\nprobes = [{ input = { lactate = 1 }, flagged = true }]", "exactly the system's inputs"),
         ("[wiring]\nprobes = [{ input = { lactate = 1, age = 2 } }]", "must expect `flagged`"),
-        ("[properties]", "must say what to draw for lactate, age"),
         ("[properties.inputs]\nagee = { range = [1, 2] }", "Did you mean `age`?"),
         ("[properties.inputs]\nage = { range = [2, 1] }", "lowest number first"),
         ('[properties.not_applicable]\nin-range = "No."', "applies to every system"),

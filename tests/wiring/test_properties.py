@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from projects import SENSITIVITY, encounters
 from small_models import lock_sepsis
 
 DRAWS = """
@@ -185,3 +186,21 @@ def test_probes_of_text_systems(project, task, text, holds, breaks):
     lock_text(project, task, f"wiring.probes = [{probes}]")
     assert project.pytest("-k", "RW04").code == 1
     assert "Probe 2 " in project.gates["text::RW04"]["message"]
+
+
+@pytest.mark.parametrize("highest", [90, 50])
+def test_inputs_that_are_not_described_are_drawn_within_the_datas_span_and_levels(project, highest):
+    source = f"""
+        def predict(batch):
+            assert set(batch["sex"]) <= {{"F", "M"}} and all(0.1 <= risk <= 0.9 for risk in batch["risk"])
+            assert all(age in (18, 94) or 20 <= age <= {highest} for age in batch["age"])
+            return batch["risk"]
+    """
+    project.write("system.py", source)
+    rows = [row | {"age": (18, 94)[number % 2]} for number, row in enumerate(encounters())]
+    system = 'call = "system:predict"\ninputs = ["risk", "age", "sex"]\nthreshold = 0.5'
+    project.locked(SENSITIVITY + "[properties]", rows, system=system)
+    if highest == 90:
+        assert project.pytest().code == 0
+    else:
+        assert "say what to draw for risk, age, sex" in failure(project, "in-range")

@@ -120,6 +120,8 @@ def _gate_faults(plan: Plan, gate: Mapping[str, Any]) -> Iterator[tuple[str, str
     for key in ("floor", "ceiling", "within"):
         if not all(low <= value <= high for value in as_list(gate.get(key))):
             yield key, f"is outside the range of {name}, {low:g} to {high:g}. Write 85% as 0.85."
+    if gate.get("margin", 0) >= high - low:
+        yield "margin", f"allows any loss of {name}. Write 2 points as 0.02."
     if "within" in gate and gate["within"][0] >= gate["within"][1]:
         yield "within", "must be [low, high], with low below high."
     yield from _misplaced_keys(gate)

@@ -92,12 +92,13 @@ def _undefined(run: PlanRun, claim: Claim, alpha: float, reason: str) -> GateRes
         # The rate is undefined, but the gate is on the count, and every row was examined.
         message = f"{subject} has no errors: none of its {wording.count(size, 'rows')} was auto-coded."
         return blank(claim, alpha, "pass", message, errors=0, **empty)
-    message = f"{subject} cannot be evaluated: {reason}."
+    message = f"{subject} cannot be evaluated: {reason.removeprefix(f'{claim.metric} cannot be computed: ')}."
     if not size:
         return blank(claim, alpha, "fail", f"{message} Add rows for it, or amend the plan's levels.", **empty)
     if "min_positives" in claim.rule:
         return blank(claim, alpha, "fail", f"{message} `min_positives` is {claim.rule['min_positives']}.", **empty)
-    return blank(claim, alpha, "error", f"{message} Check the data and the system's threshold.", **empty)
+    advice = f"Check the data and the system's {'threshold' if run.plan.task == 'binary' else 'output'}."
+    return blank(claim, alpha, "error", f"{message} {advice}", **empty)
 
 
 @once

@@ -43,9 +43,14 @@ def _normalised(text: pl.Series) -> pl.Series:
     return words.replace("", None)
 
 
+def _loosely(names: pl.Series) -> pl.Series:
+    """Without letter case or leading zeros, which a table that passed through a spreadsheet has lost."""
+    return names.str.to_lowercase().str.replace_all(r"(^|\x1f)0+([0-9])", "${1}${2}")
+
+
 def _keys(table: Table, ids: list[str], groups: list[str], texts: list[str]) -> dict[str, pl.Series]:
-    keys = {"id": row_ids(table, ids).str.to_lowercase()} if ids else {}
-    keys |= {f"`{column}`": table.text(column).str.to_lowercase() for column in groups}
+    keys = {"id": _loosely(row_ids(table, ids))} if ids else {}
+    keys |= {f"`{column}`": _loosely(table.text(column)) for column in groups}
     return keys | {f"`{column}` text": _normalised(table.text(column)) for column in texts}
 
 

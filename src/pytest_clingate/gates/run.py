@@ -19,7 +19,7 @@ from pytest_clingate.systems import outputs
 from pytest_clingate.systems.child import Entry
 from pytest_clingate.systems.scoring import Predictions, Scorer, entry_for
 from pytest_clingate.systems.sharing import Exchange
-from pytest_clingate.tables.cohort import Cohort, place, sha256
+from pytest_clingate.tables.cohort import Cohort, codes_in, place, sha256
 from pytest_clingate.tables.siblings import SiblingSets
 
 T = TypeVar("T")
@@ -171,13 +171,21 @@ class PlanRun:
         """The truth of a coding or spans plan: for each row a code (None if it is not codable), or its spans."""
         table, label = self.cohort.table, self.plan.data["label"]
         if self.plan.task == "coding":
-            return table.text(label).to_list()
-        gold = outputs.spans(table.nested(label), self.cohort.texts, lambda row: place(table, row, label))
+            return codes_in(table, label).to_list()
+        stored = outputs.spans(table.nested(label), self.cohort.texts, lambda row: place(table, row, label))
+        gold = self._respelt(stored)
         declared = self.plan.document.get("span_types")
         for row, spans in enumerate(gold):
             if declared and any(span["type"] not in declared for span in spans):
                 raise ClingateError(f"{place(table, row, label)} has a span whose type is not in `span_types`. Add it.")
         return gold
+
+    def _respelt(self, notes: list[list[dict[str, Any]]]) -> list[list[dict[str, Any]]]:
+        """Letter case does not count in a span's type, which takes the plan's spelling if it has one."""
+        declared = {kind.casefold(): kind for kind in self.plan.document.get("span_types", [])}
+        return [
+            [span | {"type": declared.get(kind := span["type"].casefold(), kind)} for span in spans] for spans in notes
+        ]
 
     def outcomes_of(self, system: System, made: Any) -> Outcomes:
         """Set any system's checked outputs against the truth."""
@@ -185,7 +193,7 @@ class PlanRun:
         if self.plan.task == "coding":
             return coding_outcomes(cluster, self.gold, made, self.scorer.candidates)
         if self.plan.task == "spans":
-            return span_outcomes(cluster, self.cohort.texts, self.gold, made)
+            return span_outcomes(cluster, self.cohort.texts, self.gold, self._respelt(made))
         threshold = float(system.threshold or 0)
         if system.scale == "percent":
             made, threshold = made / 100, threshold / 100

@@ -48,7 +48,8 @@ def _measured(claim: Claim, result: GateResult, beside: float | None = None) -> 
 
 
 def _confidence(result: GateResult) -> str:
-    return f"{100 * (1 - (result.alpha or 0)):.4g}%"
+    risk = float(f"{100 * (result.alpha or 0):.3g}")  # rounded here, so that a small alpha never reads as 100%
+    return f"{100 - risk:.15g}%"
 
 
 def _target(claim: Claim, limit: Limit) -> str:

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from pytest_clingate.plan.lines import KeyPath
-from pytest_clingate.plan.model import Plan
+from pytest_clingate.plan.model import Plan, as_list, level_name
 from pytest_clingate.plan.schema import Problem
+from pytest_clingate.tables import fold
+from pytest_clingate.tables.cohort import text_column
 
 BUILT_IN_COMPARATORS = {"treat-all": 1.0, "treat-none": 0.0}
 _SOURCES = ("predictions", "model", "call", "keywords")
@@ -18,9 +20,12 @@ def problems(plan: Plan) -> Iterator[Problem]:
         yield from _system_problems(plan, ("comparators", name), table)
         if name in BUILT_IN_COMPARATORS:
             yield Problem(("comparators", name), "is the name of a built-in comparator. Choose another.")
-    for column, levels in plan.subgroups.items():
-        if len({level.strip().casefold() for level in levels}) < len(levels):
-            yield Problem(("subgroups", column), "lists a level twice; letter case and spaces do not count.")
+    lists: dict[KeyPath, list[Any]] = {("subgroups", column): levels for column, levels in plan.subgroups.items()}
+    lists["span_types",] = plan.document.get("span_types", [])
+    lists["data", "negative"] = [*as_list(plan.data.get("positive")), *plan.data.get("negative", [])]
+    for at, values in lists.items():
+        if len({fold(level_name(value)) for value in values}) < len(values):
+            yield Problem(at, "repeats a level or label; letter case and spaces do not count, and true is 1.")
     for key, task in (("siblings", "coding"), ("span_types", "spans")):
         if key in plan.document and plan.task != task:
             yield Problem((key,), f"belongs to a {task} plan.")
@@ -67,11 +72,13 @@ def _system_problems(plan: Plan, at: KeyPath, system: dict[str, Any]) -> Iterato
             yield Problem((*at, key), "belongs to a binary plan.")
     if "keywords" in system and isinstance(system["keywords"], list) != (plan.task == "binary"):
         yield Problem((*at, "keywords"), "is a list of phrases in a binary plan, and a table of such lists otherwise.")
+    notes = text_column(plan)
+    if "keywords" in system and plan.task == "spans" and [*map(fold, system.get("inputs", []))] != [fold(notes)]:
+        yield Problem((*at, "inputs"), f'must be ["{notes}"], the text that the offsets of spans refer to.')
 
-    label = plan.data.get("label", "").strip().casefold()
-    used = [*system.get("inputs", []), *([system["score"]] if "score" in system and not sources else [])]
-    if label in (column.strip().casefold() for column in used):
-        yield Problem((*at, "inputs"), "includes the label. A system must not see the truth.")
+    for key in ["inputs"] if sources else ["inputs", "score"]:
+        if fold(plan.data.get("label", "")) in map(fold, as_list(system.get(key))):
+            yield Problem((*at, key), "includes the label. A system must not see the truth.")
     keywords = {"models", "files"} if "model" in system else {"models", "files", "options"}
     for key in keywords & system.keys() if "call" not in system else ():
         yield Problem((*at, key), "is passed to a `call`, and this system has none.")

@@ -135,7 +135,7 @@ class Plan:
                 raise ClingateError(f"{self.file} uses {variable[0]}, which is not set. Set it in the environment.")
             return os.environ[variable[1]]
 
-        expanded = Path(re.sub(r"\$\{(\w+)\}", expand, written.replace("\\", "/"))).expanduser()
+        expanded = os.path.expanduser(re.sub(r"\$\{(\w+)\}", expand, written.replace("\\", "/")))  # noqa: PTH111
         return Path(os.path.normpath(self.path.parent / expanded))
 
     def registered(self) -> dict[str, Any]:

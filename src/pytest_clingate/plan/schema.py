@@ -9,14 +9,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jsonschema import Draft202012Validator, ValidationError
+from jsonschema import Draft202012Validator, ValidationError, validators
 
 from pytest_clingate.plan.lines import KeyPath
 
 _TYPE_NAMES = {
     "string": "text in quotes",
     "number": "a number",
-    "integer": "a whole number",
+    "integer": "a whole number with no decimal point",
     "boolean": "true or false",
     "array": "a list",
     "object": "a table",
@@ -33,6 +33,9 @@ _LIMITS = {
     "uniqueItems": "lists a value twice",
     "const": "must be {}",
 }
+# JSON Schema takes 3.0 for an integer, and Python does not.
+_TYPES = Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int)
+_Validator = validators.extend(Draft202012Validator, type_checker=_TYPES)  # type: ignore[no-untyped-call]
 
 
 class Problem(NamedTuple):
@@ -71,7 +74,7 @@ def problems(document: dict[str, Any]) -> Iterator[Problem]:
             yield Problem(path, "must be a finite number.")
         elif not isinstance(value, str | int | float):
             yield Problem(path, "must be in quotes.")
-    for error in Draft202012Validator(schema()).iter_errors(document):
+    for error in _Validator(schema()).iter_errors(document):
         yield from _explain(error)
 
 
@@ -91,7 +94,9 @@ def _explain(error: ValidationError) -> Iterator[Problem]:
     if rule == "additionalProperties":
         known = part.get("properties", {})
         for key in (key for key in found if key not in known):
-            yield Problem((*path, key), f"is not a known key. {nearest(key, known)}")
+            is_misplaced = key in schema()["properties"] and not isinstance(found[key], dict)
+            advice = "Move it above the first [table]." if is_misplaced else nearest(key, known)
+            yield Problem((*path, key), f"is not a known key{' here' * is_misplaced}. {advice}")
     elif rule == "required":
         for key in (key for key in wanted if key not in found):
             meaning = part.get("properties", {}).get(key, {}).get("description", "")

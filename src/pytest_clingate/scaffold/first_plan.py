@@ -97,7 +97,7 @@ def _facts(choices: Choices, table: Table) -> dict[str, Any]:
     label = choices.label if choices.task == "binary" else None
     return {
         "hints": {key: found[: 5 * MAX_HINTS if key == "all" else MAX_HINTS] for key, found in hints.items()},
-        "subgroups": subgroups,
+        "subgroups": {name: found if survey.is_usual_subgroup(name) else None for name, found in subgroups.items()},
         "by": list(filter(survey.is_usual_subgroup, subgroups)),
         "labels": label and survey.safe_levels(table, label, choices.cluster),
         "several_labels": label and len(table.categories(label)[1]) > 2,

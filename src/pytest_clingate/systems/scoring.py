@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +15,7 @@ from pytest_clingate.files import file_digest
 from pytest_clingate.plan.lock import digest_of
 from pytest_clingate.plan.model import Plan, System, level_name, shown
 from pytest_clingate.systems import keywords, outputs, supplied
-from pytest_clingate.systems.child import Child, Entry
+from pytest_clingate.systems.child import Child, Entry, SystemStoppedError
 from pytest_clingate.systems.sharing import Exchange
 from pytest_clingate.tables.cohort import Cohort, Rows, place, read_source, sha256
 from pytest_clingate.tables.siblings import SiblingSets
@@ -96,7 +96,7 @@ class Scorer:
             def work(index: int) -> Any:
                 if not started:
                     started.append(stack.enter_context(Child(entry)))
-                made = started[0].predict(self.batch(system, batches[index]))
+                made = self._predict(started[0], system, batches[index])
                 if inspect:
                     inspect(started[0])
                 if len(made) != len(batches[index]):
@@ -106,7 +106,7 @@ class Scorer:
                     )
                 checked = self.checked(system, made, rows=batches[index])
                 plain = checked.tolist() if isinstance(checked, np.ndarray) else checked
-                return {"outputs": plain, "facts": _facts(started[0], entry) if index == 0 else None}
+                return {"outputs": plain, "facts": _facts(started[0], system, entry) if index == 0 else None}
 
             parts = self.exchange.map(f"{self.cohort.plan.name} {system.role} {entry.root}", work, len(batches))
         shuffled = [output for part in parts for output in part["outputs"]]
@@ -114,6 +114,18 @@ class Scorer:
         is_binary = self.cohort.plan.task == "binary"
         ordered = np.array(shuffled, dtype=np.float64)[back] if is_binary else [shuffled[row] for row in back]
         return Predictions(ordered, parts[0]["facts"])
+
+    def _predict(self, child: Child, system: System, rows: Rows) -> list[Any]:
+        """The exception's own text stays hidden, so its likeliest cause in the data is named."""
+        try:
+            return child.predict(self.batch(system, rows))
+        except SystemStoppedError as error:
+            notes = [
+                f"`{column}` was passed as text, because its row {row} is not a number."
+                for column in system.inputs
+                if (row := self.cohort.table.stray_text(column))
+            ]
+            raise SystemStoppedError(" ".join([str(error), *notes])) from None
 
     def batch(self, system: System, rows: Rows) -> dict[str, list[Any]]:
         batch = self.cohort.batch(system.inputs, rows)
@@ -152,12 +164,24 @@ class Scorer:
         return keywords.code(system.keywords, batch, self.siblings, self.candidates)
 
 
-def _facts(child: Child, entry: Entry) -> dict[str, Any]:
+def _status(child: Child, system: System) -> dict[str, Any]:
+    """Unless the plan names a mode, a status() that names none is the module's own affair, such as a health check."""
+    if system.mode:
+        return child.status() or {}
+    with suppress(ClingateError):
+        status = child.status() or {}
+        if any(mode in ("real", "stand-in") for mode in status.values()):
+            return status
+    return {}
+
+
+def _facts(child: Child, system: System, entry: Entry) -> dict[str, Any]:
     """What ran, as far as it can be told without repeating anything that the system wrote freely."""
     if entry.model:
         artifacts = {shown(entry.model, entry.root): file_digest(entry.model)}
         return {"source": "model", "mode": "real", "artifacts": artifacts}
-    status, audit = child.status() or {}, child.audit() or {}
+    status = _status(child, system)
+    audit = (status and child.audit()) or {}
     tiers = {tier: "real" if mode == "real" else "stand-in" for tier, mode in status.items()}
     module = child.origins().get(str(entry.call).partition(":")[0])
     folder = Path(entry.keywords["models"]) if "models" in entry.keywords else None

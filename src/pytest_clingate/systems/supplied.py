@@ -6,7 +6,7 @@ from typing import Any
 from pytest_clingate.errors import ClingateError
 from pytest_clingate.plan.model import System, as_list
 from pytest_clingate.tables import Table, read_table
-from pytest_clingate.tables.cohort import Cohort, sort_by_id
+from pytest_clingate.tables.cohort import Cohort, codes_in, sort_by_id
 
 _RUNNERS_UP = ("code_2", "code_3")
 
@@ -40,7 +40,7 @@ def outputs_of(table: Table, system: System, task: str) -> Any:
         return table.numbers(str(system.score), missing=True)
     if task == "spans":
         return table.nested("spans")
-    ranked = zip(*(table.text(column) for column in ("code", *_RUNNERS_UP) if column in table), strict=True)
+    ranked = zip(*(codes_in(table, column) for column in ("code", *_RUNNERS_UP) if column in table), strict=True)
     probabilities = table.numbers("probability", missing=True).tolist()
     statuses = table.text("status").str.to_lowercase()
     return [

@@ -136,6 +136,8 @@ class System:
         if kinds & {"ClingateError", "ModelFileError"} and raiser.startswith(("pytest_clingate.", "clingate_script_")):
             return f"stopped: {error}"
         places = [(frame.f_code.co_filename, line) for frame, line in frames]
+        if isinstance(error, SyntaxError) and self._is_own(str(error.filename)):  # it never ran, so it has no frame
+            places.append((str(error.filename), error.lineno or 1))
         file, line = ([place for place in places[1:] if self._is_own(place[0])] or places)[-1]
         if file == __file__ and isinstance(error, TypeError):
             return "raised TypeError when called. It must accept the batch, and the plan's keywords by name."

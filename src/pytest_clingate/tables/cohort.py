@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,9 @@ Rows = NDArray[np.intp]
 def read_source(plan: Plan, source: Mapping[str, Any], columns: Iterable[str], optional: Iterable[str] = ()) -> Table:
     """Read the table that one of the plan's tables, such as `[data]`, points to."""
     path = plan.resolve(source["path"])
+    if not path.exists() and (plan.root / source["path"]).is_file():
+        meant = Path(os.path.relpath(plan.root / source["path"], plan.path.parent)).as_posix()
+        raise ClingateError(f'{plan.file}: a path is relative to the plan, not to the project. Write "{meant}".')
     return read_table(path, list(dict.fromkeys(columns)), optional=list(optional), options=reading_options(source))
 
 
@@ -38,6 +43,11 @@ def filled(table: Table, column: str) -> pl.Series:
             "Fill it in; rows are never dropped."
         )
     return cells
+
+
+def codes_in(table: Table, column: str) -> pl.Series:
+    """A column of codes, null where there is none. R writes NA there, which must not count as a code that matches."""
+    return table.text(column).replace("NA", None)
 
 
 def row_ids(table: Table, columns: list[str]) -> pl.Series:

@@ -74,6 +74,12 @@ class Table:
         """Whether `values` gives numbers."""
         return self._columns[name].is_numeric
 
+    def stray_text(self, name: str) -> int | None:
+        """The number of the first row that keeps a column of mostly numbers from being numeric, as "<0.5" does."""
+        numbers = self._columns[name].numbers
+        rows = np.flatnonzero(self._among(numbers.wrong))
+        return min(map(self.row_number, rows)) if 0 < len(rows) < np.isfinite(numbers.values).sum() else None
+
     def numbers(self, name: str, *, missing: bool = False) -> np.ndarray:
         """Finite float64 values, with NaN for empty cells if `missing` allows them."""
         wrong = self._among(self._columns[name].numbers.wrong)
@@ -138,10 +144,10 @@ class Table:
         places = {fold(str(level)): place for place, level in enumerate(declared)}
         codes = self._array(codes)
         if missing is None:
-            self._refuse(name, codes < 0, "is empty")
+            self._refuse(name, codes < 0, "is empty", 'Fill it in or, for a subgroup, list the level "missing".')
         lookup = np.array([*(places.get(key, -1) for key in keys), 0], dtype=np.int32)
-        listed = ", ".join(map(str, declared))
-        self._refuse(name, (lookup < 0)[codes], f"holds a value that is not among those declared ({listed})")
+        fault = f"holds a value that is not among those declared ({', '.join(map(str, declared))})"
+        self._refuse(name, (lookup < 0)[codes], fault, "Correct it, or add it to the plan.")
         lookup[-1] = missing or 0
         return lookup[codes]
 

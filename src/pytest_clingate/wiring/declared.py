@@ -81,6 +81,3 @@ def _input_problems(plan: Plan) -> Iterator[Problem]:
             yield Problem(at, "needs exactly one of `range`, `values` and `text`.")
         elif "range" in draw and draw["range"][0] > draw["range"][1]:
             yield Problem((*at, "range"), "must give the lowest number first.")
-    if plan.task == "binary" and (absent := [name for name in inputs if name not in described]):
-        example = f"{absent[0]} = {{ range = [0, 100] }}"
-        yield Problem(("properties", "inputs"), f"must say what to draw for {', '.join(absent)}, as in {example}.")

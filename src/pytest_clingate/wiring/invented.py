@@ -1,4 +1,4 @@
-"""Hypothesis strategies for invented input. Nothing here is drawn from a plan's data."""
+"""Hypothesis strategies for invented input. No cell of a plan's data is drawn."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -30,8 +30,7 @@ class Subject:
     def __init__(self, system: Any, keywords: Row, form: Form, inputs: list[str], table: Row) -> None:
         self.system, self.keywords, self.form, self.table = system, keywords, form, table
         self.terms = table.get("terms", invented.TERMS)
-        default = {"missing": form.task == "coding"}  # a blank verbatim arrives as None
-        cells = {name: invented.cell(table["inputs"].get(name, default), self.terms) for name in inputs}
+        cells = {name: invented.cell(table["inputs"][name], self.terms) for name in inputs}
         self.row = st.fixed_dictionaries(cells)
         self.rows = st.lists(self.row, min_size=2, max_size=4)
         self.others = st.fixed_dictionaries({name: each for name, each in cells.items() if name != form.text})
