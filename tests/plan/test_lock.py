@@ -151,3 +151,14 @@ def test_a_lock_without_its_plan_is_red(project):
     done = project.pytest()
     assert (done.code, project.result["complete"]) == (1, False)
     assert "restore the plan" in done.output
+
+
+@pytest.mark.parametrize("given", [["sepsis"], ["gates"], ["gates/sepsis.lock", "gates/sepsis.toml"]])
+def test_a_plan_is_named_by_its_name_file_lock_or_folder(project, given):
+    assert project.locked().clingate("lock", *given).output == "gates/sepsis.toml is locked and unchanged.\n"
+
+
+def test_a_plan_that_no_run_would_find_is_not_locked(project):
+    project.locked().write("plans/other.toml", project.read(PLAN))
+    done = project.clingate("lock", "plans/other.toml")
+    assert (done.code, "is not a plan in gates/" in done.output) == (1, True)

@@ -185,3 +185,8 @@ def test_without_the_flag_nothing_heavy_is_imported(project):
     done = project.run(sys.executable, "-m", "pytest")
     assert (done.code, "1 passed" in done.output) == (0, True), done.output
     assert not (project.path / "clingate-report").exists()
+
+
+def test_output_among_the_plans_is_refused_as_its_copies_of_locks_would_fail_later_runs(project):
+    assert "must lie outside gates/" in project.locked().pytest("--clingate-out", "gates/out").output
+    assert project.pytest().code == 0

@@ -1,5 +1,7 @@
 """A name planted in the data, and spilt in every way that a system can, reaches no output."""
 
+import json
+
 import pytest
 from projects import SENSITIVITY, encounters
 
@@ -87,3 +89,46 @@ def test_full_detail_goes_to_a_private_file_on_request_but_not_in_ci(project, mo
     assert f"KeyError: 'Seen: {NAME}'" in (tmp_path / "private/system.log").read_text()
     monkeypatch.setenv("CI", "true")
     assert project.pytest(f"--clingate-private={tmp_path / 'private'}").code == pytest.ExitCode.USAGE_ERROR
+
+
+OTHER_PLANS = {
+    "coding": """
+        task = "coding"
+        data = { path = "../data.csv", id = "id", cluster = "patient", label = "patient" }
+        system = { call = "model:code", inputs = ["note"] }
+        gates.top-1 = { metric = "top-1", floor = 0.9 }
+        properties = { examples = 10 }
+    """,
+    "spans": """
+        task = "spans"
+        data = { path = "../data.csv", id = "id", cluster = "patient", label = "gold", text = "note" }
+        system = { call = "model:mark", inputs = ["note"] }
+        gates.recall = { metric = "recall", floor = 0.9 }
+    """,
+    "drift": """
+        task = "binary"
+        reference = { path = "../data.csv" }
+        data = { path = "../p.csv", id = "id", cluster = "patient" }
+        system = { score = "risk", threshold = 0.5 }
+        gates.notes = { metric = "category-shift", column = "note", tolerance = 0.01 }
+    """,
+}
+ECHOES = """
+def code(batch):
+    return [{"codes": [f"{note}!"], "probability": 0.9, "status": "auto", "why": note} for note in batch["note"]]
+
+def mark(batch):
+    return [[{"start": 0, "end": 1, "type": note, "text": note}] for note in batch["note"]]
+"""
+
+
+def test_through_codes_span_types_and_categories_with_workers_and_a_base(project):
+    rows = [row | {"gold": json.dumps([{"start": 6, "end": 25, "type": NAME, "text": NAME}])} for row in ROWS]
+    project.table([row | {"note": NAME} for row in rows], "p.csv")
+    project.write("model.py", ECHOES)
+    for name, plan in OTHER_PLANS.items():
+        project.write(f"gates/{name}.toml", f'format = 1\ntitle = "{name}"\n{plan}')
+    project.locked(rows=rows).commit()
+    done = project.pytest_process(*LOUD, "-n", "2", "--clingate-base", "main")
+    assert {project.gates[key]["verdict"] for key in ("coding::top-1", "spans::recall", "drift::notes")} == {"fail"}
+    assert_unseen(project, done.output, project.clingate("power").output, project.clingate("verify").output)

@@ -147,12 +147,15 @@ def test_a_syntax_error_is_placed(project):
     assert ".py:2." in error(with_call(project, "import math\ndef predict(batch) pass"))
 
 
-def test_a_number_column_that_arrives_as_text_is_named_when_the_call_raises(project):
+@pytest.mark.parametrize(
+    ("cell", "expected"), [("<0.5", "was passed as text, because its row 7 is not a number"), ("", "has empty cells")]
+)
+def test_an_input_that_is_not_all_numbers_is_named_when_the_call_raises(project, cell, expected):
     project.write("system.py", "def predict(batch): return [value / 1 for value in batch['risk']]")
     rows = encounters()
-    rows[5]["risk"] = "<0.5"
+    rows[5]["risk"] = cell
     project.locked(rows=rows, system='call = "system:predict"\ninputs = ["risk"]\nthreshold = 0.5')
-    assert "`risk` was passed as text, because its row 7 is not a number" in error(project)
+    assert f"`risk` {expected}" in error(project)
 
 
 def test_a_stand_in_is_labelled_in_every_output(project):

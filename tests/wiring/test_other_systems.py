@@ -149,3 +149,20 @@ def test_an_onnx_artifact_needs_a_runtime_whatever_the_manifest_says(project):
     lock_sepsis(project, 'call = "a:b"\nmodels = "../models"\nmode = "real"', only(set()))
     project.pytest("-k", "RW08")
     assert project.verdicts["RW08"] == "fail"
+
+
+def test_a_health_check_and_rounding_in_the_last_digit_are_no_faults(project):
+    source = """
+        import itertools
+        calls = itertools.count()
+
+        def predict(batch):
+            rounding = next(calls) * 1e-15
+            return [lactate / 11 + rounding for lactate in batch["lactate"]]
+
+        def status(request):
+            return "healthy"
+    """
+    project.write("system.py", source)
+    lock_sepsis(project, 'call = "system:predict"', "[wiring]")
+    assert project.pytest("-k", "RW05 or RW10").code == 0

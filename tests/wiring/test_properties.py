@@ -4,7 +4,7 @@ import json
 
 import pytest
 from projects import SENSITIVITY, encounters
-from small_models import lock_sepsis
+from small_models import lock_sepsis, logistic_onnx
 
 DRAWS = """
 [properties]
@@ -204,3 +204,10 @@ def test_inputs_that_are_not_described_are_drawn_within_the_datas_span_and_level
         assert project.pytest().code == 0
     else:
         assert "say what to draw for risk, age, sex" in failure(project, "in-range")
+
+
+def test_a_model_that_takes_columns_by_position_gets_invented_rows_in_the_plans_order(project):
+    logistic_onnx(project.path / "model.onnx")
+    probe = "[wiring]\nprobes = [{ input = { age = 80, lactate = 1.0 }, flagged = false }]\n"
+    lock_sepsis(project, 'model = "../model.onnx"', probe + "[properties]")
+    assert project.pytest("-k", "property or RW04").code == 0

@@ -35,7 +35,7 @@ _LIMITS = {
 }
 # JSON Schema takes 3.0 for an integer, and Python does not.
 _TYPES = Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int)
-_Validator = validators.extend(Draft202012Validator, type_checker=_TYPES)  # type: ignore[no-untyped-call]
+_Validator = validators.extend(Draft202012Validator, type_checker=_TYPES)
 
 
 class Problem(NamedTuple):

@@ -23,6 +23,8 @@ def start(config: pytest.Config) -> None:
     try:
         if records:
             folder = OutputFolder(_given_path(config, config.option.clingate_out) or root / DEFAULT_FOLDER)
+            if folder.path.resolve().is_relative_to((root / PLANS_FOLDER).resolve()):
+                raise ClingateError(f"--clingate-out must lie outside {PLANS_FOLDER}/, which holds only plans.")
             guarded(folder.claim)
             config.add_cleanup(folder.release)
         exchange = HostExchange(worker["testrunuid"], worker["workerid"]) if worker else Exchange()

@@ -33,6 +33,7 @@ class Entry:
     root: Path
     call: str | None = None
     model: Path | None = None
+    inputs: tuple[str, ...] = ()
     keywords: Mapping[str, Any] = field(default_factory=dict)
     import_paths: tuple[Path, ...] = ()
     timeout: float = 600.0
@@ -147,7 +148,7 @@ class Child:
             if not self._greeted:
                 paths = [str(path.absolute()) for path in (*entry.import_paths, entry.root)]
                 model = entry.model and str(entry.model.absolute())
-                worker.send(requests, pickle.dumps((entry.call, model, entry.positive, paths)))
+                worker.send(requests, pickle.dumps((entry.call, model, entry.positive, list(entry.inputs), paths)))
             worker.send(requests, request)
             # Python's start-up hooks may print before the worker takes the pipe over.
             self._greeted = self._greeted or any(line.endswith(worker.GREETING) for line in answers)

@@ -46,6 +46,7 @@ def entry_for(plan: Plan, system: System, private: Path | None = None) -> Entry:
         call=system.call,
         model=plan.resolve(system.model) if system.model else None,
         root=plan.root,
+        inputs=tuple(system.inputs),
         keywords=system.options | {name: str(plan.resolve(path)) for name, path in paths.items()},
         timeout=system.timeout,
         positive=level_name(plan.data["positive"]) if "positive" in plan.data else None,
@@ -116,15 +117,17 @@ class Scorer:
         return Predictions(ordered, parts[0]["facts"])
 
     def _predict(self, child: Child, system: System, rows: Rows) -> list[Any]:
-        """The exception's own text stays hidden, so its likeliest cause in the data is named."""
+        """The exception's own text stays hidden, so its likeliest causes in the data are named."""
+        batch = self.batch(system, rows)
         try:
-            return child.predict(self.batch(system, rows))
+            return child.predict(batch)
         except SystemStoppedError as error:
             notes = [
                 f"`{column}` was passed as text, because its row {row} is not a number."
                 for column in system.inputs
                 if (row := self.cohort.table.stray_text(column))
             ]
+            notes += [f"`{column}` has empty cells, passed as None." for column in batch if None in batch[column]]
             raise SystemStoppedError(" ".join([str(error), *notes])) from None
 
     def batch(self, system: System, rows: Rows) -> dict[str, list[Any]]:

@@ -73,8 +73,10 @@ def script(path: str) -> dict[str, Any]:
 class System:
     """The user's system. It is imported on first use, so that a script can prepare the process before."""
 
-    def __init__(self, call: str | None, model: str | None, positive: str | None, paths: list[str]) -> None:
-        self.call, self.model, self.positive, self.paths = call, model, positive, paths
+    def __init__(
+        self, call: str | None, model: str | None, positive: str | None, inputs: list[str], paths: list[str]
+    ) -> None:
+        self.call, self.model, self.positive, self.inputs, self.paths = call, model, positive, inputs, paths
         sys.path[:0] = paths
 
     def find(self, call: str) -> tuple[ModuleType, Any]:
@@ -98,7 +100,8 @@ class System:
         return None, script(str(Path(__file__).with_name("model_files.py")))["load"](self.model, self.positive)
 
     def predict(self, batch: dict[str, list[Any]], keywords: dict[str, Any]) -> Any:
-        made = self.loaded[1](batch, **keywords)
+        # However an invented row was written, a system that takes columns by position gets the plan's order.
+        made = self.loaded[1]({name: batch[name] for name in self.inputs if name in batch} | batch, **keywords)
         if hasattr(made, "columns"):  # a data frame: one record, or one score, for each row
             names = list(made.columns)
             columns = [plain(made[name]) for name in names]

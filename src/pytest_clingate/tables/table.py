@@ -77,7 +77,7 @@ class Table:
     def stray_text(self, name: str) -> int | None:
         """The number of the first row that keeps a column of mostly numbers from being numeric, as "<0.5" does."""
         numbers = self._columns[name].numbers
-        rows = np.flatnonzero(self._among(numbers.wrong))
+        rows = np.flatnonzero(self._among(numbers.wrong)).tolist()
         return min(map(self.row_number, rows)) if 0 < len(rows) < np.isfinite(numbers.values).sum() else None
 
     def numbers(self, name: str, *, missing: bool = False) -> np.ndarray:

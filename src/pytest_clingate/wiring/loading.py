@@ -10,6 +10,7 @@ from pytest_clingate.wiring.comparing import TOLERANCE, same
 
 # These heed the switches, so they are watched whether or not a manifest names them.
 _ONLINE_RUNTIMES = ("huggingface_hub", "onnxruntime", "transformers")
+_ROUNDING = 1e-12  # a forest that adds up its trees in several threads differs in the last digit from run to run
 
 
 class Watched(NamedTuple):
@@ -27,8 +28,9 @@ def _watched_run(bench: Bench) -> Watched:
         trial.inside("watch", [*bench.runtimes, *_ONLINE_RUNTIMES], switches, {})
         try:
             outputs = trial.outputs()
-            trial.child.status()
-            trial.child.audit()
+            if bench.plan.system.mode:  # or else functions of these names are the module's own affair
+                trial.child.status()
+                trial.child.audit()
         except SystemStoppedError as error:
             if not trial.child.alive:
                 raise
@@ -67,7 +69,7 @@ def reload_parity(bench: Bench) -> str:
 
     rows, first = bench.rows[:FEW_ROWS], _reloaded(bench)
     with bench.fresh() as trial:
-        if not (same(first, trial.outputs()) and same(first, trial.outputs())):
+        if not all(same(first, trial.outputs(), _ROUNDING) for _ in range(2)):
             raise BrokenError("Two runs on the same rows differ. Seed what is random, and keep no state between calls.")
         if not is_as_evaluated(rows, first):
             # An output may rightly depend on the rest of its batch.
