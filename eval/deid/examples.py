@@ -10,7 +10,7 @@ import numpy as np
 from pytest_clingate.tiers.deid.lexicon import COLUMN, Lexicon
 from pytest_clingate.tiers.deid.proposer import KINDS
 from pytest_clingate.tiers.deid.spans import DIRECT, INDIRECT
-from pytest_clingate.tiers.deid.tokens import LETTER, Tokens, tokenize
+from pytest_clingate.tiers.deid.tokens import LETTER, NEW_LINE, PARAGRAPH, SPACED, WIDE, Tokens, tokenize
 
 from .network import Batch
 
@@ -71,10 +71,16 @@ def batches(notes: Sequence[dict[str, Any]], lexicon: Lexicon, rng: np.random.Ge
                 (["cue"], 0.2 * (tokens.kind[part] == LETTER)),
                 (["cue"], 0.4 * (rows[:, COLUMN["title_share"]] > 10)),
                 (["given", "family", "place"], 0.25 * (tags[part] > 0)),
-                (["drug", "disease"], 0.1),
+                (["drug", "disease"], 0.05),
                 (["ending"], 0.3),
                 (["cluster", "title_cluster"], 0.15),
             ]
             for names, chance in unlisted:
                 rows[np.ix_(rng.random(BATCH) < chance, [COLUMN[name] for name in names])] = 0
+            # Notes are also wrapped at a fixed width, or typed with stray spaces, in the middle of any identifier.
+            spaced, draw = tokens.gap[part] == SPACED, rng.random(BATCH)
+            rows[spaced & (draw < rng.choice([0, 0, 0.08])), COLUMN["setting"]] += NEW_LINE - SPACED
+            rows[spaced & (draw > 0.99), COLUMN["setting"]] += WIDE - SPACED
+            opens = (tags[part] <= len(KINDS)) & (tokens.gap[part] == NEW_LINE)  # no span runs over an empty line
+            rows[opens & (draw < 0.25), COLUMN["setting"]] += PARAGRAPH - NEW_LINE
             yield rows, tokens.real[part], tags[part]

@@ -8,6 +8,7 @@ import functools
 import json
 import random
 import re
+import string
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,12 +19,14 @@ from .grammar import Grammar, Piece, sections
 
 COMMITTED = {"train": (100, 1), "calibration": (500, 1), "test": (600, 2)}  # templates, and notes from each
 EVERY = slice(None)
+PEOPLE = {"he", "she", "pt", "patient", "wife", "husband", "partner", "mum", "dad", "mother", "father", "son", "friend"}
 
 # Style: (weight, sections to draw from, fewest and most phrases, what may join them)
 STYLES = {
     "record": (5, ["fields", "fields", "prose"], (4, 12), ["\n", "\n", "\n\n", "\r\n", " "]),
     "narrative": (4, ["prose"], (1, 8), [" ", " ", "\n", "  "]),
     "jotting": (5, ["terse"], (1, 9), ["\n", ". ", ". ", " \n", "; ", ", "]),
+    "remark": (3, ["terse", "terse", "prose", "message"], (1, 2), [". ", "\n"]),
     "question": (2, ["query"], (1, 1), [" "]),
     "message": (2, ["message", "message", "prose"], (1, 6), [" ", "\n"]),
     "case-report": (1, ["safety", "safety", "prose"], (2, 6), [" "]),
@@ -74,21 +77,27 @@ def _typed(piece: Piece, template: Template, rng: random.Random) -> str:
     text, label = piece
     if template.typos and not label:
         text = re.sub("[A-Za-z]{5,}", lambda m: misspell(m[0], rng) if rng.random() < template.typos else m[0], text)
-    if template.case == "lower" or (template.case == "careless" and rng.random() < 0.4):
+    if template.case == "lower" or (
+        template.case == "careless" and rng.random() < (0.15 if label == "LOCATION" else 0.4)
+    ):
         return text.lower()
     return text.upper() if template.case == "upper" else text
 
 
 def loosened(pieces: list[Piece], grammar: Grammar, rng: random.Random, kept: dict[str, list[Piece]]) -> list[Piece]:
-    """Put an identifier or a look-alike where the phrase has none, or a common noun where it has a name.
+    """Put an identifier or a look-alike where the phrase has none, or swap a name with a common noun.
 
     Without this a model learns the phrases by heart, and misses a plain name in any sentence that is new to it.
     """
     words = [(word, label) for text, label in pieces for word in ([text] if label else re.split("( )", text)) if word]
     at = rng.randrange(len(words))
     text, label = words[at]
+    people = [place for place, (word, kind) in enumerate(words) if not kind and word.lower().strip(".,") in PEOPLE]
     intruder = grammar.expand(rng.choice(["{any_identifier}", "{look_alike}"]), rng, kept)
-    if label == "NAME":
+    if people and rng.random() < 0.3:
+        at = rng.choice(people)
+        words[at : at + 1] = grammar.expand("{anyone}" + words[at][0].lstrip(string.ascii_letters), rng, kept)
+    elif label == "NAME":
         words[at : at + 1] = grammar.expand("{Nobody}" if at == 0 else "{nobody}", rng, kept)
     elif text == " ":
         words[at : at + 1] = [(" ", None), *intruder, (" ", None)]

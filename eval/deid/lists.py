@@ -49,6 +49,12 @@ def people(kind: str) -> dict[str, list[str]]:
     return found
 
 
+def other_scripts() -> list[str]:
+    locales = ("ar_AA", "el_GR", "he_IL", "hi_IN", "ko_KR", "ru_RU", "zh_CN")
+    providers = (importlib.import_module(f"faker.providers.person.{locale}").Provider for locale in locales)
+    return [name for provider in providers for name in sorted(provider.first_names)[:120]]
+
+
 @functools.cache
 def cities() -> list[tuple[str, str, int]]:
     """Name, country and population of each GeoNames place with 5,000 people or more."""
@@ -100,7 +106,9 @@ def _names(kind: str, also_words: list[str], split: str, rng: random.Random) -> 
     # A name that the phrases also use as a word or eponym is in every split, or it would be learned as never a name.
     written = set(re.findall("[a-z]+", " ".join(path.read_text("utf-8") for path in FOLDER.glob("*.txt")).lower()))
     homonyms = sorted({*also_words, *(name for name in locales["en_US"] + locales["en_GB"] if name.lower() in written)})
-    return [name for name in pool if split_of(name) == split] + homonyms * (12 if split == "train" else 1)
+    return [name for name in pool if split_of(name) == split] + (homonyms + also_words * 2) * (
+        10 if split == "train" else 1
+    )
 
 
 @functools.cache
@@ -121,6 +129,7 @@ def for_split(split: str) -> dict[str, list[str]]:
         "given": _names("first", WORD_NAMES, split, rng),
         "family": _names("last", WORD_SURNAMES, split, rng),
         "city": [town for town in towns + invented(towns[::7], 3000, rng) if split_of(town) == split],
+        "other_script": [name for name in other_scripts() if split_of(name) == split],
         **regions(),
         **{part: list(Lorem.parts_of_speech[part]) for part in ("noun", "verb", "adjective")},
         "listed_drug": drugs,

@@ -21,7 +21,7 @@ from pytest_clingate.tiers.deid.tokens import Tokens, tokenize
 from . import examples, export, generate, network, vocabulary
 
 Notes = Sequence[dict[str, Any]]
-STEPS = 5000
+STEPS = 6000
 
 
 def fit_proposer(lexicon: Lexicon, steps: int, part: slice) -> bytes:
@@ -50,12 +50,10 @@ def calibrate_notes(proposer: bytes, lexicon: Lexicon, rows: Notes) -> dict[str,
     return {question: platt(score, truth[question]) for question, score in notes.scores(tokens, tags).items()}
 
 
-def judged(
-    proposer: bytes, lexicon: Lexicon, rows: Notes, calibration: dict[str, Any]
-) -> tuple[np.ndarray, np.ndarray]:
+def judged(proposer: bytes, lexicon: Lexicon, rows: Notes) -> tuple[np.ndarray, np.ndarray]:
     """The gate's features for each candidate, and whether it overlaps an identifier."""
     tokens, features, tags = tagged(proposer, lexicon, rows)
-    found = gate.gather(tokens, features, tags, notes.probabilities(tokens, tags, calibration)["direct"])
+    found = gate.gather(tokens, features, tags)
     covered = np.zeros(len(tokens.text) + 1, bool)
     for row, origin in zip(rows, tokens.note_starts, strict=True):
         for span in row["spans"]:
@@ -64,11 +62,11 @@ def judged(
     return found.features, before[found.end] > before[found.start]
 
 
-def fit_gate(lexicon: Lexicon, steps: int, calibration: dict[str, Any]) -> bytes:
+def fit_gate(lexicon: Lexicon, steps: int) -> bytes:
     """A proposer makes no mistakes on phrases that it trained on, so the gate learns from one that saw only half."""
     understudy = fit_proposer(lexicon, steps, slice(0, None, 2))
-    unseen = list(generate.notes("train", 12_000, part=slice(1, None, 2)))
-    features, truth = judged(understudy, lexicon, unseen, calibration)
+    unseen = list(generate.notes("train", 12_000, part=slice(1, None, 2), loose=0.25))
+    features, truth = judged(understudy, lexicon, unseen)
     settings = {"objective": "binary:logistic", "base_score": 0.5, "max_depth": 4, "eta": 0.15, "min_child_weight": 5}
     settings |= {"monotone_constraints": tuple(gate.FEATURES.values()), "nthread": 1}
     booster = xgboost.train(settings, xgboost.DMatrix(features, truth), 80)
@@ -80,11 +78,11 @@ def fit_gate(lexicon: Lexicon, steps: int, calibration: dict[str, Any]) -> bytes
 
 def rebuild(folder: Path, steps: int) -> None:
     lexicon = vocabulary.build()
-    held_out = list(generate.notes("calibration", 6000))
+    held_out = list(generate.notes("calibration", 6000, loose=0.15))
     proposer = fit_proposer(lexicon, steps, generate.EVERY)
     calibration = calibrate_notes(proposer, lexicon, held_out)
-    trees = fit_gate(lexicon, steps // 4, calibration)
-    features, truth = judged(proposer, lexicon, held_out, calibration)
+    trees = fit_gate(lexicon, steps // 4)
+    features, truth = judged(proposer, lexicon, held_out)
     calibration["span"] = platt(session(trees).run(None, {"features": features})[0].ravel(), truth)
 
     folder.mkdir(parents=True, exist_ok=True)

@@ -6,12 +6,13 @@ import numpy as np
 
 from pytest_clingate.tiers.deid import patterns
 from pytest_clingate.tiers.deid.lexicon import COLUMN, fold
-from pytest_clingate.tiers.deid.proposer import Tags, propose, runs
+from pytest_clingate.tiers.deid.proposer import POSSIBLE, Tags, propose, runs
 from pytest_clingate.tiers.deid.spans import DIRECT
 from pytest_clingate.tiers.deid.tokens import DIGIT, LETTER, WIDE, Tokens
 
 NAME, PLACE = DIRECT.index("NAME"), DIRECT.index("LOCATION")
-SURE = 0.95
+SURE = 0.95  # above this a token needs no help from its neighbour or its other mentions
+SETTLED = 0.8  # above this a value's other mentions go whatever the trees say, unless they read as an eponym
 RULE_KINDS = np.array([DIRECT.index(rule.type) for rule in patterns.RULES])
 RULE_IS_FIRM = np.array([rule.firm for rule in patterns.RULES])
 NOT_CARRIED = {b"dr", b"mr", b"mrs", b"ms", b"miss", b"mx", b"prof", b"rev", b"jr", b"sr", b"st", b"de", b"la", b"al"}
@@ -24,7 +25,7 @@ AFTER_EPONYM = {
 FEATURES = {
     **{"mean": 1, "highest": 1, "patterned": 1, "carried": 1, "beside": 1, "given": 1, "family": 1, "title_share": 1},
     **{"drug": -1, "disease": -1, "eponym": -1, "frequency": -1},
-    **{"firm": 1, "note": 1, "kind": 0, "characters": 0},
+    **{"firm": 1, "kind": 0, "characters": 0},
 }
 
 
@@ -67,7 +68,7 @@ def proper(features: np.ndarray) -> np.ndarray:
 
 
 def beside(tokens: Tokens, tags: Tags) -> np.ndarray:
-    """Per token: how surely a neighbour on its line is an identifier. Half a name is a leak too."""
+    """Per token: how surely a neighbour on its line is an identifier."""
     joined = tokens.gap < WIDE
     return np.maximum(np.roll(tags.direct, 1) * joined, np.roll(tags.direct * joined, -1))
 
@@ -78,13 +79,22 @@ def eponyms(tokens: Tokens, keys: np.ndarray) -> np.ndarray:
     return np.roll(head, -1) | (np.roll(head, -3) & np.roll((keys == b"'")[tokens.word], -1))
 
 
-def gather(tokens: Tokens, features: np.ndarray, tags: Tags, note_probability: np.ndarray) -> Candidates:
+def proposals(tokens: Tokens, tags: Tags, capital: np.ndarray) -> np.ndarray:
+    """Half a name is a leak too, so a doubtful capitalised word straight after a name is taken as the rest of it."""
+    doubtful = (tags.direct > POSSIBLE) & (tags.direct < SURE)
+    rest = doubtful & capital & (tokens.gap < WIDE) & (np.roll(tags.kinds[:, NAME], 1) > 0.5)
+    return propose(tokens, np.where(rest, 1, tags.direct), tags.begins & ~rest)
+
+
+def gather(tokens: Tokens, features: np.ndarray, tags: Tags) -> Candidates:
     """Proposed spans, carried values and matches. The firm ones come first, so that on a tie they set the type."""
     keys = fold(tokens.words)
     echo, source = carried(tokens, features, tags, keys)
     eponym = eponyms(tokens, keys)
-    proposed = propose(tokens, tags, tags.direct)
-    repeated = runs((echo > 0) & (tags.direct < 0.5), tokens.real)
+    capital = np.array([word.istitle() for word in tokens.words])[tokens.word]
+    proposed = proposals(tokens, tags, capital)
+    # An everyday word, such as "will" in a note on Will, is a candidate only if the proposer doubts it too.
+    repeated = runs((echo > 0) & (tags.direct < SURE) & (capital | proper(features)), tokens.real)
     learned = np.concatenate([proposed, repeated])
     start, end, rule = np.array(list(patterns.matches(tokens.text)), int).reshape(-1, 3).T
     matched = np.column_stack([np.searchsorted(tokens.end, start, "right"), np.searchsorted(tokens.start, end)])
@@ -97,8 +107,7 @@ def gather(tokens: Tokens, features: np.ndarray, tags: Tags, note_probability: n
     again = repeated[:, 0]
     kind[len(proposed) : len(learned)] = tags.kinds[source[again], : len(DIRECT)].argmax(axis=1)
     kind[len(learned) :] = RULE_KINDS[rule]
-    capital = np.array([word.istitle() for word in tokens.words])[tokens.word]
-    settled = (echo > SURE) & (capital | proper(features)) & ~eponym
+    settled = (echo > SETTLED) & ~eponym
     firm = np.concatenate([np.zeros(len(proposed), bool), settled[again], RULE_IS_FIRM[rule]])
     start = np.concatenate([tokens.start[learned[:, 0]], start])
     end = np.concatenate([tokens.end[learned[:, 1] - 1], end])
@@ -111,7 +120,6 @@ def gather(tokens: Tokens, features: np.ndarray, tags: Tags, note_probability: n
         **{name: np.maximum.reduceat(values[inside], firsts) for name, values in highest.items()},
         **{name: np.add.reduceat(values[inside], firsts) / sizes for name, values in means.items()},
         "firm": firm,
-        "note": note_probability[tokens.note[inside[firsts]]],
         "kind": kind,
         "characters": end - start,
     }

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pytest_clingate.tiers.deid.tokens import Tokens
+from pytest_clingate.tiers.deid.tokens import PARAGRAPH, Tokens
 
 WIDTH = 20  # longer words are known by their first letters
 GRAM_BUCKETS = 1 << 16
@@ -31,7 +31,7 @@ LISTED = {
     "disease": 4,
 }
 SPELT = {"shape": 96, "ending": 512, "like_name": 12, "like_medicine": 12, "near_word": 2}
-FEATURES = LISTED | SPELT | {"setting": 12}
+FEATURES = LISTED | SPELT | {"setting": 15}
 COLUMN = {name: column for column, name in enumerate(FEATURES)}
 FIRST_ROW = np.cumsum([0, *FEATURES.values()], dtype=np.int32)[:-1]
 
@@ -115,5 +115,5 @@ class Lexicon:
     def features(self, tokens: Tokens) -> np.ndarray:
         """Every feature of each token."""
         rows = self.describe(tokens.words)[tokens.word]
-        rows[:, COLUMN["setting"]] = tokens.gap + 4 * tokens.note_cases[tokens.note]
+        rows[:, COLUMN["setting"]] = tokens.gap + (PARAGRAPH + 1) * tokens.note_cases[tokens.note]
         return rows

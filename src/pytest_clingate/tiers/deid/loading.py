@@ -25,7 +25,7 @@ TIERS = {
         artifacts=["gate.onnx"],
         runtimes=["onnxruntime"],
         features=list(gate.FEATURES),
-        needs=["proposer", "calibration"],
+        needs=["proposer"],
     ),
 }
 

@@ -78,6 +78,10 @@ RULES = (
     ),
     _rule("DATE", r"(?:January|February|April|June|July|August|September|October|November|December)\b", cased=True),
     _rule("AGE", rf"(?=a)\bage(?:d| of)?[ :=]{{1,3}}(?P<value>{OLD})\b(?! ?(?:days|weeks|months|hours))", firm=True),
+    _rule("AGE", r"(?=[19])(?<![\w.])(?P<value>9\d|10\d)/?[MF]\b", cased=True),
+    _rule(
+        "AGE", rf"(?=[ht])\b(?:(?:his|her) (?:early |mid-?|late )?|turn(?:ed|s|ing) )(?P<value>90s|nineties|{OLD})\b"
+    ),
     _rule("MRN", rf"(?=m)\b(?:mrn|mr ?#|medical record){LABEL_END}(?<![a-z]-)(?<![a-z]){CODE}", firm=True),
     _rule(
         "ID",

@@ -27,7 +27,7 @@ class Pipeline:
         features = self.lexicon.features(tokens)
         tags = tag(self.proposer, features, tokens.real)
         whole = notes.probabilities(tokens, tags, self.calibration)
-        candidates = gate.gather(tokens, features, tags, whole["direct"])
+        candidates = gate.gather(tokens, features, tags)
         probability = notes.calibrated(self.scores(candidates), self.calibration["span"])
         keep = (probability >= REDACT_FROM) | candidates.firm
         kinds = np.array(DIRECT)[candidates.kind]
@@ -59,7 +59,7 @@ def by_note(
 def _attributes(tokens: Tokens, tags: Tags, combine: np.ndarray) -> list[list[Span]]:
     """Indirect attributes, in the notes where they combine."""
     kinds = tags.kinds[:, len(DIRECT) :]
-    bounds = propose(tokens, tags, kinds.sum(axis=1))
+    bounds = propose(tokens, kinds.sum(axis=1), tags.begins)
     inside, firsts = gate.members(bounds)
     best = np.maximum.reduceat(kinds[inside], firsts)
     probability = best.max(axis=1) * combine[tokens.note[bounds[:, 0]]]

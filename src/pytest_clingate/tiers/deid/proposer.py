@@ -42,10 +42,10 @@ def runs(chosen: np.ndarray, breaks: np.ndarray) -> np.ndarray:
     return np.column_stack([np.flatnonzero(chosen & ~continues), np.flatnonzero(chosen & ~np.roll(continues, -1)) + 1])
 
 
-def propose(tokens: Tokens, tags: Tags, probability: np.ndarray) -> np.ndarray:
+def propose(tokens: Tokens, probability: np.ndarray, begins: np.ndarray) -> np.ndarray:
     """Runs of likely tokens, and each lone word that is only possibly an identifier: the gate is there to say no."""
     likely = probability > LIKELY
     word = tokens.kind != MARK
-    found = runs(likely | (word & (probability > POSSIBLE)), tags.begins | (likely != np.roll(likely, 1)))
+    found = runs(likely | (word & (probability > POSSIBLE)), begins | (likely != np.roll(likely, 1)))
     words = np.concatenate([[0], np.cumsum(word)])
     return found[words[found[:, 1]] > words[found[:, 0]]]

@@ -9,9 +9,9 @@ import numpy as np
 from pytest_clingate.tiers.deid.patterns import plain
 
 SPACE, LINE_END, LETTER, DIGIT, MARK = range(5)
-GLUED, SPACED, WIDE, NEW_LINE = range(4)
+GLUED, SPACED, WIDE, NEW_LINE, PARAGRAPH = range(5)
 PADDING = 4  # empty tokens around each note: as many as the proposer's longest step, so no note sees its neighbour
-BORDER = "\n" + "\0" * PADDING + "\n"
+BORDER = "\n\n" + "\0" * PADDING + "\n\n"
 
 
 def _kind(character: str) -> int:
@@ -55,8 +55,9 @@ def tokenize(notes: Sequence[str]) -> Tokens:
     start = np.flatnonzero(cut & (kinds[1:] >= LETTER)) + 1
     end = np.flatnonzero(cut & (kinds[:-1] >= LETTER)) + 1
     previous_end = np.concatenate([[0], end[:-1]])
-    lines = np.cumsum(kinds == LINE_END)
-    gap = np.where(lines[start] > lines[previous_end - 1], NEW_LINE, np.minimum(start - previous_end, WIDE))
+    lines = np.cumsum((kinds == LINE_END) & ((points != ord("\r")) | (np.roll(points, -1) != ord("\n"))))
+    breaks = lines[start] - lines[previous_end - 1]
+    gap = np.where(breaks > 0, np.minimum(WIDE + breaks, PARAGRAPH), np.minimum(start - previous_end, WIDE))
 
     index: dict[str, int] = {}
     word = [index.setdefault(text[a:b], len(index)) for a, b in zip(start.tolist(), end.tolist(), strict=True)]
