@@ -170,3 +170,13 @@ def test_workers_agree_and_the_base_runs_once(project, tmp_path):
     assert project.pytest_process("--clingate-base", "main", "-n", "2").code == 1
     assert project.gates == serial
     assert (tmp_path / "runs").read_text() == "xx"
+
+
+@pytest.mark.parametrize(("missed", "code"), [(GOOD, 0), (WORSE, 1)])
+def test_scores_rewritten_in_percent_are_compared_in_one_unit(project, missed, code):
+    repo = Repository(project, "call")
+    repo.write(missed=missed)
+    project.edit("alert/serve.py", "0.9 if bed >= MISSED else 0.1", "90 if bed >= MISSED else 10")
+    repo.amend("threshold = 0.5", 'threshold = 50\nscale = "percent"')
+    assert repo.run().code == code
+    assert repo.item("sensitivity")["details"]["broken"] == missed - GOOD

@@ -105,6 +105,12 @@ def test_beats(project, method, misses, margin, verdict):
     assert found["message"].startswith("the gain in sensitivity over news2")
 
 
+def test_the_bootstrap_is_refused_on_few_clusters(project):
+    rows = [row | {"patient": row["sex"]} for row in with_news2(encounters(), 30)]
+    found = gate(project, f'{NEWS2}{SENSITIVITY}beats = "news2"\nmethod = "bootstrap"', rows)
+    assert (found["verdict"], found["clusters"]) == ("unattainable", 2)
+
+
 def test_net_benefit_against_both_defaults_over_a_range(project):
     gates = '[gates.g]\nmetric = "net-benefit"\nbeats = ["treat-all", "treat-none"]\nthresholds = [0.05, 0.5]'
     gate(project, gates)
@@ -148,6 +154,14 @@ def test_empty_and_positive_free_levels_fail(project):
     project.lock()
     assert project.pytest().code == 1
     assert project.verdicts == {"g": "pass", "g[sex-F]": "pass", "g[sex-M]": "fail", "g[sex-X]": "fail"}
+
+
+@pytest.mark.parametrize("metric", ["specificity", "ppv", "npv", "accuracy", "alarm-rate"])
+def test_min_positives_counts_events_whatever_the_denominator(project, metric):
+    rows = [row | {"sepsis": "no"} if row["sex"] == "M" else row for row in encounters()]
+    project.locked(f'[gates.g]\nmetric = "{metric}"\nfloor = 0\nby = ["sex"]\nmin_positives = 30', rows).pytest()
+    assert project.verdicts == {"g": "pass", "g[sex-F]": "pass", "g[sex-M]": "fail"}
+    assert [gate["positives"] for gate in project.gates.values()] == [100, 100, 0]
 
 
 def test_a_declared_missing_level_takes_the_empty_cells(project):

@@ -86,28 +86,28 @@ def sensitivity(outcomes: BinaryOutcomes, settings: Settings) -> Mean:
 
 
 def specificity(outcomes: BinaryOutcomes, settings: Settings) -> Mean:
-    tn, fp, _, _ = outcomes.confusion()
-    return Mean(tn, tn + fp, NO_NEGATIVES)
+    tn, fp, fn, tp = outcomes.confusion()
+    return Mean(tn, tn + fp, NO_NEGATIVES, events=fn + tp)
 
 
 def ppv(outcomes: BinaryOutcomes, settings: Settings) -> Mean:
-    _, fp, _, tp = outcomes.confusion()
-    return Mean(tp, tp + fp, "0 rows are flagged")
+    _, fp, fn, tp = outcomes.confusion()
+    return Mean(tp, tp + fp, "0 rows are flagged", events=fn + tp)
 
 
 def npv(outcomes: BinaryOutcomes, settings: Settings) -> Mean:
-    tn, _, fn, _ = outcomes.confusion()
-    return Mean(tn, tn + fn, "0 rows are left unflagged")
+    tn, _, fn, tp = outcomes.confusion()
+    return Mean(tn, tn + fn, "0 rows are left unflagged", events=fn + tp)
 
 
 def accuracy(outcomes: BinaryOutcomes, settings: Settings) -> Mean:
     tn, fp, fn, tp = outcomes.confusion()
-    return Mean(tn + tp, tn + fp + fn + tp, NO_ROWS)
+    return Mean(tn + tp, tn + fp + fn + tp, NO_ROWS, events=fn + tp)
 
 
 def alarm_rate(outcomes: BinaryOutcomes, settings: Settings) -> Mean:
     tn, fp, fn, tp = outcomes.confusion()
-    return Mean(fp + tp, tn + fp + fn + tp, NO_ROWS)
+    return Mean(fp + tp, tn + fp + fn + tp, NO_ROWS, events=fn + tp)
 
 
 def auroc(outcomes: BinaryOutcomes, settings: Settings) -> Statistic:

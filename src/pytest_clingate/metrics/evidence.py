@@ -24,7 +24,7 @@ class TooFewClusters(ClingateError):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Evidence:
-    """`n` items in `clusters` clusters, of which `positives` hold a positive, or an item of a proportion's denominator.
+    """`n` items in `clusters` clusters. `positives` counts those with a positive or, without classes, with an item.
 
     `exactness` says what stands behind the bound: a proof, this project's simulation, or that and many clusters.
     """

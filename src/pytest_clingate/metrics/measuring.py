@@ -12,7 +12,7 @@ from pytest_clingate.metrics.evidence import Bound, Evidence, TooFewClusters
 from pytest_clingate.metrics.outcomes import Outcomes
 from pytest_clingate.metrics.prevalence import AtPrevalence
 from pytest_clingate.metrics.statistic import Mean, Settings, Statistic, Sums, Undefined
-from pytest_clingate.metrics.table import METRICS, Metric
+from pytest_clingate.metrics.table import ASYMPTOTIC_CLUSTERS, METRICS, Metric
 from pytest_clingate.stats.bound import Side, Tally
 from pytest_clingate.stats.design_effect import design_effect
 from pytest_clingate.stats.linear import difference
@@ -141,7 +141,7 @@ def _evidence(metric: Metric, statistic: Statistic, settings: Settings, limits: 
 
 
 def _too_few(metric: Metric, statistic: Statistic, settings: Settings) -> TooFewClusters | None:
-    least = max(metric.least_clusters, 2 if settings.method == "bootstrap" else 0)
+    least = max(metric.least_clusters, ASYMPTOTIC_CLUSTERS if settings.method == "bootstrap" else 0)
     if not least:
         return None
     clusters = int(np.count_nonzero(statistic.items))

@@ -47,7 +47,7 @@ def quotient(totals: np.ndarray) -> np.ndarray:
 class Statistic:
     """A metric on some rows.
 
-    `items` counts what it rests on in each cluster, and `events` the positives among those, where there are classes.
+    `items` counts what it rests on in each cluster, and `events` the cluster's positives, where there are classes.
     `hits` is a proportion's numerator in each cluster. `sums` and `facts` are computed only when asked for.
     """
 

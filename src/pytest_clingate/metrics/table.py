@@ -9,6 +9,8 @@ from typing import Any, Literal
 from pytest_clingate.metrics import binary, calibration, coding, spans
 from pytest_clingate.metrics.statistic import Mean, Settings, Statistic
 
+ASYMPTOTIC_CLUSTERS = 30  # the fewest on which an asymptotic bound is trusted
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -45,7 +47,7 @@ ANY, POSITIVE, UP_TO_ONE = (-math.inf, math.inf), (0.0, math.inf), (-math.inf, 1
 
 _proportion = partial(Metric, proportion=True)
 _risk = partial(Metric, needs_risk=True)
-_asymptotic = partial(_risk, least_clusters=30)
+_asymptotic = partial(_risk, least_clusters=ASYMPTOTIC_CLUSTERS)
 _fitted = partial(_asymptotic, least_of_each_class=10)
 
 METRICS = {

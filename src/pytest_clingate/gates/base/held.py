@@ -126,5 +126,8 @@ def _with_todays_system(then: Plan, now: Plan) -> Plan:
     bound = ["threshold", "scale", *(["mode"] if then.system.mode != "stand-in" else [])]
     system = {key: value for key, value in now.table("system").items() if key not in bound}
     system |= {key: value for key, value in then.table("system").items() if key in bound}
+    if {then.system.scale, now.system.scale} == {"probability", "percent"}:  # the same threshold, in today's unit
+        factor = 100 if now.system.scale == "percent" else 0.01
+        system |= {"scale": now.system.scale, "threshold": round(system["threshold"] * factor, 12)}
     seen = {name: now.table("seen").get(name, source) for name, source in then.table("seen").items()}
     return replace(now, document=then.document | {"system": system} | ({"seen": seen} if seen else {}))
