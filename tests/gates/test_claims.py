@@ -202,3 +202,9 @@ def test_a_plan_that_a_trivial_system_passes_is_named(project, paired, warned):
 def test_a_small_alpha_does_not_read_as_certainty(project):
     project.locked(top="alpha = 0.00002").pytest()
     assert "lower 99.998% bound" in project.gates["sepsis::sensitivity"]["message"]
+
+
+@pytest.mark.parametrize(("missed", "is_short"), [(0, False), (20, True)])
+def test_an_unattainable_gate_says_whether_more_clusters_would_be_enough(project, missed, is_short):
+    found = gate(project, SENSITIVITY + "floor = 0.99", encounters(missed=missed))
+    assert (found["verdict"], "shown to fall short" in found["message"]) == ("unattainable", is_short)

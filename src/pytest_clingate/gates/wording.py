@@ -84,12 +84,14 @@ def proven(claim: Claim, result: GateResult, limit: Limit) -> str:
 
 
 def falls_short(claim: Claim, result: GateResult, limit: Limit) -> str:
+    advice = "More data will not help; improve the system."
+    return f"{_standing(claim, result, limit)} {_shown_short(result, limit)} {advice}"
+
+
+def _shown_short(result: GateResult, limit: Limit) -> str:
     far = number(limit.far_bound(result.interval or (None, None)), limit.threshold)
     other = "upper" if limit.side == "lower" else "lower"
-    return (
-        f"{_standing(claim, result, limit)} The system is shown to fall short: even its {other} bound is {far}. "
-        "More data will not help; improve the system."
-    )
+    return f"The system is shown to fall short: even its {other} bound is {far}."
 
 
 def too_thin(claim: Claim, result: GateResult, limit: Limit, needed: int | None) -> str:
@@ -110,7 +112,10 @@ def unattainable(claim: Claim, result: GateResult, limit: Limit, best: float, ne
     )
     if not needed:
         return f"{text} No number of clusters can prove this; amend the plan, perhaps with `max_errors`."
-    return f"{text} It needs at least {count(needed, 'clusters')}, so about {_more(result, needed)}."
+    text += f" It needs at least {count(needed, 'clusters')}, so about {_more(result, needed)}."
+    if limit.cleared_by(limit.far_bound(result.interval or (None, None))):
+        return text
+    return f"{text} {_shown_short(result, limit)} So more data alone will not help."
 
 
 def too_few_clusters(claim: Claim, result: GateResult, needed: int) -> str:
