@@ -107,7 +107,7 @@ def test_empty_last_cells_may_be_left_out(read):
         ("id,notes\n1,Ana Ruiz\n", "Did you mean 'notes'?"),
         ("\n\n", "it is empty"),
         ("version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
-        (gzip.compress(b"id,note\n1,Ana Ruiz\n")[:-9], "cut short"),
+        (gzip.compress(b"id,note\n1,Ana Ruiz\n", mtime=0)[:-9], "cut short"),
     ],
 )
 def test_a_faulty_file_is_refused_with_its_cause_and_no_cell(read, text, cause):
