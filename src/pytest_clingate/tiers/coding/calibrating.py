@@ -17,6 +17,7 @@ from pytest_clingate.tiers.coding.dictionary import NO_CONCEPT
 from pytest_clingate.tiers.coding.fitting import Choices, fit_choice
 from pytest_clingate.tiers.coding.layout import OUTCOMES
 from pytest_clingate.tiers.coding.matches import EXACT, Matches
+from pytest_clingate.tiers.coding.projecting import term_weights
 from pytest_clingate.tiers.coding.real import Scored, Scorer
 from pytest_clingate.tiers.coding.sources import Coded
 
@@ -97,12 +98,11 @@ def _fit_choice(cases: Sequence[Case], rows: Sequence[Coded], prior: np.ndarray)
         return prior.tolist()
     scores = np.concatenate([case.scored.scores for case in open_])
     right = [case.scored.concepts == rows[case.row].concept for case in open_]
-    _, term, counts = np.unique([rows[case.row].concept for case in open_], return_inverse=True, return_counts=True)
-    weights = counts[term] ** -0.5
+    weights = term_weights(np.array([rows[case.row].concept for case in open_]))
     table = np.column_stack([scores, np.ones(len(scores))])
     spread = np.append([0.3, 0.5], np.ones(len(prior) - 2))
     # A split by term makes a precedent look worthless, or even evidence against its term. In use it is neither.
-    lowest = np.array([0.0, -np.inf, *prior[2:-1] / 2, -np.inf])
+    lowest = np.array([0.0, -np.inf, *precedents.LOWEST[: len(prior) - 3], -np.inf])
     return fit_choice(table, Choices.of(right, weights / weights.mean()), prior, spread, lowest).tolist()
 
 

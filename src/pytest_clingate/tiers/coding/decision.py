@@ -29,7 +29,7 @@ class Proposal(NamedTuple):
 class Policy:
     threshold: float | None  # None: only matches are auto-coded, for the reason in `why_not`
     withheld: Sequence[str] = ()
-    why_not: str = ""
+    why_not: str = "precision not proven"
 
 
 def decide(text: str, match: Match | None, ranking: Ranking, dictionary: Dictionary, policy: Policy) -> Proposal:

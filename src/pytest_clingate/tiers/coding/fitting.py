@@ -12,17 +12,15 @@ from pytest_clingate.tiers.coding.arrays import chances
 from pytest_clingate.tiers.coding.encoder import threads
 from pytest_clingate.tiers.coding.features import Evidence
 from pytest_clingate.tiers.coding.lexicon import PairTable
-from pytest_clingate.tiers.coding.retrieval import CONSTANT
 
-EPOCHS, BATCH, SHARPNESS = 6, 64, 25
 PAIR_SCALE = 0.4  # the prior's standard deviation for the weight of a pair of words
 COMMON_PAIR = 20
-ROUNDS = 160
+ROUNDS = 200
 BOOSTING = {
     "max_depth": 5,
     "eta": 0.05,
     "min_child_weight": 2,
-    "colsample_bytree": 0.5,
+    "colsample_bytree": 0.3,
     "reg_lambda": 10,
     "max_bin": 64,
     "base_score": 0,
@@ -70,41 +68,13 @@ def fit_choice(
     return prior + spread * minimize(objective, np.zeros(len(prior)), jac=True, method="L-BFGS-B", bounds=bounds).x
 
 
-def fit_projection(
-    queries: np.ndarray,
-    gold: np.ndarray,
-    weights: np.ndarray,
-    rivals: np.ndarray,
-    vectors: np.ndarray,
-    concepts: np.ndarray,
-    rate: float,
-) -> np.ndarray:
-    """A linear map that moves each query towards its own concept's terms, and away from the batch's other `rivals`."""
-    inputs = np.hstack([queries, np.full((len(queries), 1), CONSTANT, np.float32)])
-    projection = np.zeros((inputs.shape[1], queries.shape[1]), np.float32)
-    rng = np.random.default_rng(0)
-    for epoch in range(EPOCHS):
-        for batch in np.array_split(rng.permutation(len(queries)), max(len(queries) // BATCH, 1)):
-            pool = np.unique(rivals[batch])
-            moved = queries[batch] + inputs[batch] @ projection
-            lengths = np.linalg.norm(moved, axis=1, keepdims=True)
-            moved /= lengths
-            odds = np.exp(SHARPNESS * moved @ vectors[pool].T)
-            wanted = odds * (concepts[pool] == gold[batch, None])
-            error = odds / odds.sum(axis=1, keepdims=True) - wanted / wanted.sum(axis=1, keepdims=True)
-            slope = error @ vectors[pool] * weights[batch, None]
-            slope = (slope - moved * np.vecdot(slope, moved)[:, None]) / lengths
-            projection -= rate * (1 - epoch / EPOCHS) * inputs[batch].T @ slope
-    return projection
-
-
 class LinearProblem:
     """The re-ranker's linear score: a weight for each feature, and one for each pair of left-over words."""
 
     def __init__(self, evidence: Sequence[Evidence], choices: Choices) -> None:
         self._choices = choices
         features = np.concatenate([each.features for each in evidence])
-        self._mean, self._scale = features.mean(axis=0), 0.5 / np.maximum(features.std(axis=0), 0.05)
+        self._mean, self._scale = features.mean(axis=0), 1 / np.maximum(features.std(axis=0), 0.05)
         self._dense = np.hstack([(features - self._mean) * self._scale, np.ones((len(features), 1), np.float32)])
         keys, counts = [], []
         for each in evidence:
@@ -130,7 +100,7 @@ class LinearProblem:
             return loss + weights @ weights / 2, np.append(slope @ dense, slope @ pairs) + weights
 
         start = np.zeros(width + pairs.shape[1])
-        weights = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 80}).x
+        weights = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 120}).x
         linear = weights[: width - 1] * self._scale
         linear = np.append(linear, weights[width - 1] - linear @ self._mean).astype(np.float32)
         return linear, PairTable(self._keys[kept], (PAIR_SCALE * weights[width:, None]).astype(np.float32))

@@ -14,12 +14,12 @@ from pytest_clingate.progress import Progress
 from pytest_clingate.tiers.coding import affirmed
 from pytest_clingate.tiers.coding.dictionary import NO_CONCEPT
 from pytest_clingate.tiers.coding.features import Evidence, describe
-from pytest_clingate.tiers.coding.fitting import Choices, LinearProblem, fit_choice, fit_projection, fit_trees
+from pytest_clingate.tiers.coding.fitting import Choices, LinearProblem, fit_choice, fit_trees
 from pytest_clingate.tiers.coding.layout import AFFIRMED, FEATURES, TREES, WEIGHTS
 from pytest_clingate.tiers.coding.lexicon import PairTable, fit_translations
+from pytest_clingate.tiers.coding.projecting import Projector, rivals_among, term_weights
 from pytest_clingate.tiers.coding.reranker import HEAD_START, Weights, tree_rows
 from pytest_clingate.tiers.coding.retrieval import Reader, Retriever
-from pytest_clingate.tiers.coding.search import ExactSearch
 from pytest_clingate.tiers.coding.sources import Coded
 
 FOLDS = 5
@@ -32,9 +32,6 @@ class Examples:
         self.queries = reader.queries([row.text for row in rows])
         self.gold = np.array([row.concept for row in rows])
         self.codable = self.gold != NO_CONCEPT
-        _, term_of, counts = np.unique(self.gold, return_inverse=True, return_counts=True)
-        # A term with a hundred verbatims says more than a term with one, but not a hundred times more.
-        self.weights = (counts[term_of] ** -0.5).astype(np.float32)
         self.folds = _folds(rows, index.dictionary.codes)
         self._vectors = np.array([query.vector for query in self.queries])
         self._nearest = np.array(reader.search.nearest(self._vectors, 32))
@@ -43,6 +40,7 @@ class Examples:
         pairs = [
             (self._words(term), self._words(index.preferred[index.dictionary.concepts[term]])) for term in synonyms
         ]
+        self._projector = Projector(index.vectors, index.dictionary.concepts, index.preferred, synonyms)
         self._synonyms = pairs + [pair[::-1] for pair in pairs]
 
     def _words(self, term: int) -> np.ndarray:
@@ -56,25 +54,16 @@ class Examples:
         """
         index, rows = self._index, np.flatnonzero(chosen & self.codable)
         vectors, gold = self._vectors[rows], self.gold[rows]
-        seen = np.unique(index.preferred[gold])
-        among_seen = seen[np.array(ExactSearch(index.vectors[seen]).nearest(vectors, 16))]
+        among_seen = rivals_among(vectors, index.vectors, np.unique(index.preferred[gold]))
         projections = [
-            fit_projection(
-                vectors,
-                gold,
-                self.weights[rows],
-                np.column_stack([rivals, index.preferred[gold]]),
-                index.vectors,
-                index.dictionary.concepts,
-                rate,
-            )
-            for rivals, rate in ((self._nearest[rows], 0.2), (among_seen, 0.1))
+            self._projector.fit(vectors, gold, self._nearest[rows], rate=0.2),
+            self._projector.fit(vectors, gold, among_seen, rate=0.1),
         ]
         pairs = []
-        for row, terms in zip(rows, (index.terms_of[concept] for concept in gold), strict=True):
-            pairs.append(
-                (self.queries[row].hashes, self._words(terms[(index.vectors[terms] @ self._vectors[row]).argmax()]))
-            )
+        for row in rows:
+            terms = index.terms_of[self.gold[row]]
+            closest = terms[(index.vectors[terms] @ self._vectors[row]).argmax()]
+            pairs.append((self.queries[row].hashes, self._words(closest)))
         return np.array(projections), fit_translations(pairs + self._synonyms)
 
 
@@ -98,7 +87,7 @@ def learn(reader: Reader, rows: Sequence[Coded], folder: Path) -> None:
         evidence = _held_out_evidence(reader, examples, progress)
         codable = np.flatnonzero(examples.codable)
         right = [evidence[row].shortlist.concepts == examples.gold[row] for row in codable]
-        choices = Choices.of(right, examples.weights[codable])
+        choices = Choices.of(right, term_weights(examples.gold[codable]))
         problem = LinearProblem([evidence[row] for row in codable], choices)
         held_out = []
         for fold in range(FOLDS):

@@ -161,7 +161,7 @@ def _policy(calibration: Calibration, calibrated: bool, use: str, chosen: float 
         return Policy(chosen), [f"The threshold {chosen:g} is the site's own. No precision is proven for it."]
     if calibration.thresholds[use] is None:
         note = f"The calibration rows prove a precision of {calibration.precision:g} at no threshold. {ONLY_MATCHES}"
-        return Policy(None, why_not="precision not proven"), [f"{note} Train on more rows, or ask for less precision."]
+        return Policy(None), [f"{note} Train on more rows, or ask for less precision."]
     return Policy(calibration.thresholds[use]), []
 
 

@@ -12,6 +12,7 @@ from pytest_clingate.tiers.coding.search import ExactSearch
 
 NEAREST = 12
 PRIOR = (2.0, 2.0, 1.0, 2.0, 0.0, 1.0)  # the weight of each column of evidence before any data
+LOWEST = (0.5, 0.5, 0.25, 0.5, 0.0, 0.9)  # and the least that data can make it
 
 
 class Precedents:
