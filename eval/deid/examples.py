@@ -10,7 +10,7 @@ import numpy as np
 from pytest_clingate.tiers.deid.lexicon import COLUMN, Lexicon
 from pytest_clingate.tiers.deid.proposer import KINDS
 from pytest_clingate.tiers.deid.spans import DIRECT, INDIRECT
-from pytest_clingate.tiers.deid.tokens import LETTER, NEW_LINE, PARAGRAPH, SPACED, WIDE, Tokens, tokenize
+from pytest_clingate.tiers.deid.tokens import GLUED, LETTER, NEW_LINE, PARAGRAPH, SPACED, WIDE, Tokens, tokenize
 
 from .network import Batch
 
@@ -58,10 +58,29 @@ def reworded(tokens: Tokens, outside: np.ndarray, lexicon: Lexicon, rng: np.rand
     return dataclasses.replace(tokens, words=list(index), word=word)
 
 
+def abridged(tokens: Tokens, outside: np.ndarray, lexicon: Lexicon, rng: np.random.Generator) -> Tokens:
+    """Write in haste: a slash for "and" or "or", and acronyms that the phrases do not hold."""
+    upper, frequency, given = (lexicon.listed[COLUMN[name]] for name in ("upper_share", "frequency", "given"))
+    acronyms = lexicon.keys[(upper > 5) & (frequency > 1) & (given == 0) & (np.strings.str_len(lexicon.keys) // 3 == 1)]
+    words = [*tokens.words, "/", *(key.decode().upper() for key in acronyms)]
+    word, gap, draw = tokens.word.copy(), tokens.gap.copy(), rng.random(len(outside))
+
+    plain = outside & (tokens.kind == LETTER)
+    joins = np.array([each.lower() in ("and", "or", ",") for each in tokens.words])[word]
+    slashes = np.flatnonzero(joins & outside & np.roll(plain, 1) & np.roll(plain, -1) & (draw < 0.15))
+    word[slashes], gap[slashes], gap[slashes + 1] = len(tokens.words), GLUED, GLUED
+
+    long = np.array([len(each) > 5 and each.islower() for each in tokens.words])[tokens.word]
+    swapped = plain & long & (tokens.note_cases[tokens.note] == 0) & (draw < 0.02)
+    word[swapped] = rng.integers(len(tokens.words) + 1, len(words), swapped.sum())
+    return dataclasses.replace(tokens, words=words, word=word, gap=gap)
+
+
 def batches(notes: Sequence[dict[str, Any]], lexicon: Lexicon, rng: np.random.Generator) -> Iterator[Batch]:
     tokens = tokenize([note["text"] for note in notes])
     tags = gold_tags(tokens, notes)
-    features = lexicon.features(reworded(tokens, tags == 0, lexicon, rng))
+    tokens = abridged(reworded(tokens, tags == 0, lexicon, rng), tags == 0, lexicon, rng)
+    features = lexicon.features(tokens)
     while True:
         for start in rng.permutation(len(tags) // BATCH) * BATCH:
             part = slice(start, start + BATCH)

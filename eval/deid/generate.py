@@ -144,7 +144,7 @@ def notes(
 
 
 def write(folder: Path) -> None:
-    """Write each split as JSON Lines. The training file is only the start of the stream that the rebuild draws."""
+    """Write each split as JSON Lines. The training file is only a sample: the rebuild draws its own, far more."""
     folder.mkdir(parents=True, exist_ok=True)
     for split, (templates, each) in COMMITTED.items():
         rows = (json.dumps(note, ensure_ascii=False, separators=(",", ":")) for note in notes(split, templates, each))

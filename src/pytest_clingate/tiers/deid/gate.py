@@ -6,9 +6,9 @@ import numpy as np
 
 from pytest_clingate.tiers.deid import patterns
 from pytest_clingate.tiers.deid.lexicon import COLUMN, fold
-from pytest_clingate.tiers.deid.proposer import POSSIBLE, Tags, propose, runs
+from pytest_clingate.tiers.deid.proposer import LIKELY, POSSIBLE, Tags, propose, runs
 from pytest_clingate.tiers.deid.spans import DIRECT
-from pytest_clingate.tiers.deid.tokens import DIGIT, LETTER, WIDE, Tokens
+from pytest_clingate.tiers.deid.tokens import DIGIT, LETTER, MARK, WIDE, Tokens
 
 NAME, PLACE = DIRECT.index("NAME"), DIRECT.index("LOCATION")
 SURE = 0.95  # above this a token needs no help from its neighbour or its other mentions
@@ -24,7 +24,7 @@ AFTER_EPONYM = {
 # Feature: the only direction in which it may move the probability (0 for either).
 FEATURES = {
     **{"mean": 1, "highest": 1, "patterned": 1, "carried": 1, "beside": 1, "given": 1, "family": 1, "title_share": 1},
-    **{"drug": -1, "disease": -1, "eponym": -1, "frequency": -1},
+    **{"drug": -1, "disease": -1, "eponym": -1, "frequency": -1, "near_word": -1, "uncapitalised": -1},
     **{"firm": 1, "kind": 0, "characters": 0},
 }
 
@@ -55,6 +55,7 @@ def carried(tokens: Tokens, features: np.ndarray, tags: Tags, keys: np.ndarray) 
     long_number = (tokens.kind == DIGIT) & (tokens.end - tokens.start > 4)
     letters = carries & (tokens.kind == LETTER)
     own = np.where(long_number, tags.direct, letters * (tags.kinds[:, NAME] + proper(features) * tags.kinds[:, PLACE]))
+    own = np.where(own > LIKELY, np.maximum(own, beside(tokens, tags)), own)  # a doubtful part of a sure name carries
     mention = tokens.note * len(keys) + word[tokens.word]
     sources = np.flatnonzero(own > 0.5)
     sources = np.append(sources[np.lexsort((-own[sources], mention[sources]))], 0)  # token 0 is padding: no source
@@ -114,11 +115,16 @@ def gather(tokens: Tokens, features: np.ndarray, tags: Tags) -> Candidates:
 
     highest = {"highest": tags.direct, "carried": echo, "beside": beside(tokens, tags), "eponym": eponym}
     highest |= {name: features[:, COLUMN[name]] for name in ("given", "family", "title_share")}
-    means = {"mean": tags.direct, "patterned": patterned}
-    means |= {name: features[:, COLUMN[name]] for name in ("drug", "disease", "frequency")}
+    small = np.array([word.islower() for word in tokens.words])[tokens.word] | (tokens.kind == MARK)
+    means = {
+        "mean": tags.direct,
+        "patterned": patterned,
+        "uncapitalised": small * (tokens.note_cases[tokens.note] == 0),
+    }
+    means |= {name: features[:, COLUMN[name]] for name in ("drug", "disease", "frequency", "near_word")}
     columns = {
         **{name: np.maximum.reduceat(values[inside], firsts) for name, values in highest.items()},
-        **{name: np.add.reduceat(values[inside], firsts) / sizes for name, values in means.items()},
+        **{name: np.add.reduceat(values[inside], firsts, dtype=float) / sizes for name, values in means.items()},
         "firm": firm,
         "kind": kind,
         "characters": end - start,
