@@ -8,6 +8,7 @@ from pathlib import Path
 from pytest_clingate.contract.manifest import ContractError
 
 # The distributions that may install an import name, where it is not only the one of the same name.
+_IN_TIERS_EXTRA = ("onnxruntime", "rapidfuzz", "tokenizers", "xgboost")
 _DISTRIBUTIONS = {
     "onnxruntime": ["onnxruntime", "onnxruntime-gpu", "onnxruntime-directml", "onnxruntime-openvino"],
     "sklearn": ["scikit-learn"],
@@ -29,7 +30,8 @@ def identify(runtime: str) -> str:
     wanted = [named] if named else _DISTRIBUTIONS.get(name, [name])
     spec = importlib.util.find_spec(name)
     if not (spec and spec.origin):
-        raise ContractError(f"The artifacts need {name}, which is not installed. Install {wanted[0]}.")
+        remedy = "pytest-clingate with its [tiers] extra" if name in _IN_TIERS_EXTRA else wanted[0]
+        raise ContractError(f"The artifacts need {name}, which is not installed. Install {remedy}.")
     origin = Path(spec.origin).resolve()
     home = origin.parents[1] if spec.submodule_search_locations else origin.parent
     for distribution in (found for each in wanted for found in metadata.distributions(name=each, path=[str(home)])):
