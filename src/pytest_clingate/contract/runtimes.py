@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pytest_clingate.contract.manifest import ContractError
 
-# The distributions that may install an import name, where it is not only the one of the same name.
 _IN_TIERS_EXTRA = ("onnxruntime", "rapidfuzz", "tokenizers", "xgboost")
+# The distributions that may install an import name, where it is not only the one of the same name.
 _DISTRIBUTIONS = {
     "onnxruntime": ["onnxruntime", "onnxruntime-gpu", "onnxruntime-directml", "onnxruntime-openvino"],
     "sklearn": ["scikit-learn"],
