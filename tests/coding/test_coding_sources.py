@@ -70,3 +70,10 @@ def test_the_digest_follows_content_and_not_form(save):
     plain = digest(HEADER + "1,Rash,1,Rash\n2,Itch,2,Itch\n")
     assert digest((HEADER + "2,ITCH,2,Itch\n1,Rash,1,Rash\n").replace(",", ";")) == plain
     assert digest(HEADER + "1,Rash,1,Rash\n2,Itch,1,Rash\n") != plain
+
+
+def test_a_new_version_resembles_the_old_and_a_stranger_does_not(data, save, small):
+    lines = (data / "dictionary.csv").read_text().splitlines(keepends=True)
+    sketch = read_dictionary(data / "dictionary.csv").sketch
+    assert read_dictionary(save("older.csv", "".join(lines[:-300]))).resembles(sketch)
+    assert not read_dictionary(small).resembles(sketch)

@@ -22,6 +22,7 @@ OUTCOME = np.dtype([("trial", "u1"), ("cluster", "<i4"), ("probability", "<f8"),
 @dataclass(frozen=True, kw_only=True)
 class Calibration:
     dictionary: str  # the digest of the one that it holds for
+    sketch: list[int]
     search: str
     precision: float
     withheld: list[str]

@@ -1,6 +1,7 @@
 """A coding dictionary, as the coder holds it."""
 
 import hashlib
+import zlib
 from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 from pytest_clingate.tiers.coding.text import clean, key
 
 NO_CONCEPT = -1
+SKETCH = 32
 
 
 class Entry(NamedTuple):
@@ -51,6 +53,14 @@ class Dictionary:
         """Of all that can change a result. Row order, letter case and file type do not count."""
         content = ["\t".join(self.codes).casefold(), "\t".join(self.terms), clean("|".join(self.groups))]
         return hashlib.sha256("\n".join(content).encode() + self.concepts.astype("<i8").tobytes()).hexdigest()
+
+    @cached_property
+    def sketch(self) -> list[int]:
+        """The smallest hashes of the terms. Two versions of a dictionary share most of them, and strangers few."""
+        return sorted({zlib.crc32(term.encode()) for term in self.terms})[:SKETCH]
+
+    def resembles(self, sketch: Iterable[int]) -> bool:
+        return 2 * len(set(self.sketch).intersection(sketch)) >= len(self.sketch)
 
     @cached_property
     def exact(self) -> dict[str, list[int]]:

@@ -28,13 +28,18 @@ class Precedents:
     def nearest(self, queries: Sequence[Query]) -> list[np.ndarray]:
         return self._search.nearest(np.array([query.vector for query in queries]), NEAREST)
 
+    def closeness(self, shortlist: Shortlist, nearest: np.ndarray) -> np.ndarray:
+        """For each concept, the cosine of its closest precedent."""
+        own = shortlist.concepts[:, None] == self.concepts[nearest]
+        return (own * (self._search.vectors[nearest] @ shortlist.query.vector)).max(axis=1)
+
     def evidence(self, shortlist: Shortlist, nearest: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """For each concept: how close its precedents are in meaning and in spelling, their vote, and their number."""
         cosine = self._search.vectors[nearest] @ shortlist.query.vector
         texts = [self._texts[row] for row in nearest.tolist()]
         ratio = process.cdist([shortlist.query.text], texts, scorer=fuzz.token_sort_ratio)[0] / 100
         own = shortlist.concepts[:, None] == self.concepts[nearest]
-        close, spelled = (own * cosine).max(axis=1), (own * ratio).max(axis=1)
+        close, spelled = self.closeness(shortlist, nearest), (own * ratio).max(axis=1)
         vote = np.exp(20 * (cosine - 0.7))
         uses = np.log1p([self._uses[concept] for concept in shortlist.concepts.tolist()])
         hinges = np.maximum([(close - 0.5) * 2, (close - 0.8) * 5, (spelled - 0.6) * 2.5], 0)

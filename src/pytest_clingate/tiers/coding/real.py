@@ -11,12 +11,14 @@ from pytest_clingate.tiers.coding.affirmed import affirmed_row
 from pytest_clingate.tiers.coding.arrays import chances
 from pytest_clingate.tiers.coding.calibration import PLAIN, WITH_HISTORY, Calibration, sigmoid, weigh
 from pytest_clingate.tiers.coding.features import describe
-from pytest_clingate.tiers.coding.layout import AFFIRMED, TREES, WEIGHTS
+from pytest_clingate.tiers.coding.layout import AFFIRMED, SCORES, TREES, WEIGHTS
 from pytest_clingate.tiers.coding.precedents import Precedents
 from pytest_clingate.tiers.coding.ranking import Ranking
 from pytest_clingate.tiers.coding.reranker import Weights, rerank
 from pytest_clingate.tiers.coding.retrieval import Query, Reader, Retriever
 from pytest_clingate.tiers.coding.trees import Trees
+
+FOREIGN_SHARE = 0.05
 
 
 class Scored(NamedTuple):
@@ -26,9 +28,13 @@ class Scored(NamedTuple):
     terms: np.ndarray
     scores: np.ndarray  # a row for each concept
     affirmed: float
+    cosine: np.ndarray  # with each concept's closest term or precedent
 
-    def calibrated(self, calibration: Calibration, use: str) -> Ranking:
+    def calibrated(self, calibration: Calibration, use: str, *, foreign: bool = False) -> Ranking:
+        """On a dictionary unlike its own, the re-ranker is worse than plain cosine, so it only settles close calls."""
         scores = weigh(self.scores, calibration.choice[use])
+        if foreign:
+            scores = 20 * (self.cosine - 0.6) + FOREIGN_SHARE * scores
         slope, intercept = calibration.affirmed
         share = chances(scores, np.zeros(1, np.intp), np.array([len(scores)]))
         return Ranking(self.concepts, self.terms, share, sigmoid(slope * self.affirmed + intercept))
@@ -53,9 +59,11 @@ class Scorer:
             evidence = describe(shortlist, self.reader.index, self._weights.translations)
             scores = rerank(evidence, self._weights, self._trees)
             affirmed = affirmed_row(evidence, int(scores[:, 0].argmax()), self.reader.index) @ self._affirmed
+            cosine = shortlist.scores[SCORES.index("cosine")]
             if precedents:
+                cosine = np.maximum(cosine, precedents.closeness(shortlist, nearest[at]))
                 scores = np.hstack([scores, precedents.evidence(shortlist, nearest[at], scores[:, 0])])
-            scored.append(Scored(shortlist.concepts, shortlist.terms, scores, float(affirmed)))
+            scored.append(Scored(shortlist.concepts, shortlist.terms, scores, float(affirmed), cosine))
         return scored
 
 
@@ -63,6 +71,7 @@ class RealPath:
     def __init__(self, scorer: Scorer, calibration: Calibration, history: Sequence[tuple[str, int]]) -> None:
         self._scorer, self._calibration = scorer, calibration
         self._precedents = Precedents(history, self._encode) if history else None
+        self._foreign = not scorer.reader.index.dictionary.resembles(calibration.sketch)
         self._use = WITH_HISTORY if history else PLAIN
 
     def _encode(self, texts: Sequence[str]) -> np.ndarray:
@@ -71,4 +80,4 @@ class RealPath:
 
     def rank(self, texts: Sequence[str], named: Sequence[Sequence[int]]) -> list[Ranking]:
         scored = self._scorer.score(self._scorer.reader.queries(texts), named, self._precedents)
-        return [each.calibrated(self._calibration, self._use) for each in scored]
+        return [each.calibrated(self._calibration, self._use, foreign=self._foreign) for each in scored]

@@ -72,7 +72,14 @@ def train(
         digest = "".join(file_digest(stage / name) for name in ENCODER_FILES)
         reader = Reader(terms, Encoder(stage / ENCODER), digest, search)
         learn(reader, distinct, stage)
-        blank = Calibration(dictionary=terms.digest, search=search, precision=precision, withheld=withheld, rows=rows)
+        blank = Calibration(
+            dictionary=terms.digest,
+            sketch=terms.sketch,
+            search=search,
+            precision=precision,
+            withheld=withheld,
+            rows=rows,
+        )
         calibration = calibrate(Scorer(reader, stage), distinct, held_out, blank, stage)
         calibration.save(stage)
         contract.write_manifest(stage, TIERS)
