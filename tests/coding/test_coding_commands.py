@@ -2,6 +2,8 @@ import json
 import shutil
 
 import huggingface_hub
+import numpy as np
+import onnx
 import pytest
 
 from pytest_clingate.cli import main
@@ -54,6 +56,24 @@ def test_training_writes_a_whole_folder_without_the_verbatims(training, data, tm
     assert sum(coder.audit["training_rows"].values()) == 60
     assert coder.code(["elevated taurine"])[0].terms[0] == "Blood taurine increased"
     assert not any(b"ruizova" in path.read_bytes() for path in out.iterdir() if path.is_file())
+
+
+def test_another_encoder_is_trained_with_and_never_fetched_over(training, encoder, data, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("CLINGATE_CACHE", str(tmp_path / "cache"))
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["" : 13]>'
+        "bag (int64[B, T] input_ids) => (float[B, T, 24] states) { states = Gather(table, input_ids) }"
+    )
+    table = np.random.default_rng(0).normal(size=(30522, 24)).astype(np.float32)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(table, "table"))
+    (tmp_path / "other" / "onnx").mkdir(parents=True)
+    onnx.save(model, tmp_path / "other" / "onnx" / "model.onnx")
+    shutil.copy(encoder / "tokenizer.json", tmp_path / "other")
+    assert run("train", *training, "--out", tmp_path / "mine", "--encoder", tmp_path / "other") == 0
+    coder = coding.load(data / "dictionary.csv", models=tmp_path / "mine")
+    assert coder.code(["taurine incresed"])[0].terms[0] == "Blood taurine increased"  # random vectors know no synonym
+    assert run("fetch", "--out", tmp_path / "mine") == 1
+    assert "another encoder" in capsys.readouterr().err
 
 
 def test_an_interrupted_training_leaves_the_old_models(training, models, monkeypatch):

@@ -42,8 +42,8 @@ class Encoder:
             self.width = self._run([self._tokenizer.encode("a").ids]).shape[1]
         except Exception as error:  # onnxruntime's exceptions share no other base
             raise ClingateError(
-                f"{folder} does not hold a sentence encoder that loads ({type(error).__name__}). "
-                f"It needs {MODEL} and {TOKENIZER}; `clingate fetch` downloads ours."
+                f"The sentence encoder does not load ({type(error).__name__}). "
+                f"{MODEL} must turn the ids from {TOKENIZER} into vectors. `clingate fetch` downloads ours."
             ) from error
 
     def encode(self, texts: Sequence[str], advance: Callable[[int], None] = lambda _: None) -> np.ndarray:

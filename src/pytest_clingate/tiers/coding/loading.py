@@ -74,7 +74,8 @@ def load(
     if not has(models, ENCODER_FILES):
         where = "" if models is None else f" --out {models}"
         raise ClingateError(
-            f"The coder's encoder is missing. Run `clingate fetch{where}` once, or ask for the stand-in."
+            f"The coder's encoder is missing. Run `clingate fetch{where}` once, which needs the [tiers] extra, "
+            "or ask for the stand-in."
         )
     return _loader(folder, *files, settings, elsewhere=elsewhere)[1]
 
