@@ -27,7 +27,7 @@ YEARS_OLD = r"(?:(?:years?|yrs?)[ -](?:old|of age)|y/?o[mf]?\b|y\.o\b)"
 OCTET = r"(?:25[0-5]|2[0-4]\d|[01]?\d?\d)"
 LABEL_END = r"(?:[ .]{0,2}(?:number|num|no|id)\b)?(?: is| was)?[\s.:#=*\"-]{0,6}"
 CODE = r"(?P<value>(?=[a-z-]{0,12}\d)[a-z\d](?:[a-z\d]|[-/_](?=[a-z\d])){3,40}+)" + NO_UNIT
-NOT_INITIALS = r"M\.D|[AP]\.M|U\.[SK]|I\.V|P\.O|D\.O|M\.R\.N|S\.S\.N"
+NOT_INITIALS = r"M\.D|[AP]\.M|U\.[SK]|I\.V|P\.O|D\.O"
 PROPER = r"[A-ZÀ-Þ](?:'[A-Z])?[a-zß-ž]{1,20}(?:-?[A-Z][a-zß-ž]{1,20})?"
 
 

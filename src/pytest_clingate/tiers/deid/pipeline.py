@@ -12,7 +12,7 @@ from pytest_clingate.tiers.deid.proposer import Tags, propose, tag
 from pytest_clingate.tiers.deid.spans import DIRECT, INDIRECT, Findings, Span, merge
 from pytest_clingate.tiers.deid.tokens import Tokens, tokenize
 
-REDACT_FROM = 0.25  # a leak is held to cost three times as much as a needless redaction
+REDACT_FROM = 0.15  # a leak is held to cost about six times as much as a needless redaction
 
 
 @dataclass(frozen=True)
