@@ -15,7 +15,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from eval.speed import workloads
-from eval.speed.processes import CLINGATE, ENVIRONMENT, HERE, PYTEST, ROOT, Cost, make_project, process
+from eval.speed.processes import CLINGATE, ENVIRONMENT, HERE, PYTEST, ROOT, Cost, gate_run, make_project, process
 
 
 def self_timed(command: list) -> Cost:
@@ -40,7 +40,7 @@ class Benchmark:
         return folder / workloads.FILES[shape]
 
     def gates(self, shape: str, rows: int) -> Callable[[], Cost]:
-        return partial(process, [*PYTEST, "--clingate"], self.data(shape, rows).parent)
+        return partial(gate_run, self.data(shape, rows).parent)
 
     def peer(self, job: str, shape: str, rows: int) -> list:
         arguments = self.data(shape, rows), str(workloads.THRESHOLD), *workloads.SUBGROUPS[shape]

@@ -1,5 +1,6 @@
 """Whole processes, timed. This module stays light: a child's peak memory starts from its parent's."""
 
+import csv
 import os
 import subprocess
 import sys
@@ -22,15 +23,24 @@ class Cost(NamedTuple):
         return f"{self.seconds:.3g} s" + (f", {self.megabytes:,.0f} MB" if self.megabytes else "")
 
 
-def process(command: list, folder: Path) -> Cost:
-    """The wall time and peak memory of a whole process, which must succeed."""
+def process(command: list, folder: Path, *, check: bool = True) -> Cost:
+    """The wall time and peak memory of a whole process."""
     start = time.perf_counter()
     child = subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
+    if check and child.returncode:
         raise subprocess.CalledProcessError(child.returncode, command)
     return Cost(time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+
+
+def gate_run(folder: Path) -> Cost:
+    """A gate may fail, as in a real run, but every one must get its bound."""
+    cost = process([*PYTEST, "--clingate"], folder, check=False)
+    with (folder / "clingate-report/gates.csv").open() as flat:
+        if not all(gate["bound"] for gate in csv.DictReader(flat)):
+            raise SystemExit(f"Not every gate of {folder.name} was evaluated.")
+    return cost
 
 
 def make_project(folder: Path, shape: str, rows: int) -> Path:

@@ -83,7 +83,11 @@ def drift(project):
     project.table([{"id": row, "risk": risk} for row, risk in enumerate(rng.beta(2, 6, 2000))], "reference.csv")
     weeks = [week for week in range(8) for _ in range(8 if week == 3 else 500)]
     rows = [
-        {"id": f"n{row}", "day": str(np.datetime64("2026-10-05") + 7 * week), "risk": rng.beta(2 + (week > 5) * 1.5, 6)}
+        {
+            "id": f"n{row}",
+            "day": str(np.datetime64("2026-10-05") + np.timedelta64(week, "W")),
+            "risk": rng.beta(2 + (week > 5) * 1.5, 6),
+        }
         for row, week in enumerate(weeks)
     ]
     project.table(rows, "binary.csv")
