@@ -179,7 +179,7 @@ def _status(child: Child, system: System) -> dict[str, Any]:
 
 
 def _facts(child: Child, system: System, entry: Entry) -> dict[str, Any]:
-    """What ran, as far as it can be told without repeating anything that the system wrote freely."""
+    """What ran. Of the text that the system reports, only the names of its tiers and capabilities are kept."""
     if entry.model:
         artifacts = {shown(entry.model, entry.root): file_digest(entry.model)}
         return {"source": "model", "mode": "real", "artifacts": artifacts}
