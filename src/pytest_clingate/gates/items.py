@@ -17,12 +17,12 @@ from typing import Any
 
 from pytest_clingate.plan import checks
 from pytest_clingate.plan.load import read_plan, refuse
-from pytest_clingate.plan.model import Plan
+from pytest_clingate.plan.model import LEDGER, Plan
 from pytest_clingate.plan.schema import Problem
 
 # Each family, and whether a plan uses it. A family that no plan uses is never imported.
 _FAMILIES: dict[str, Callable[[Plan], object]] = {
-    "gates.looks": lambda plan: plan.looks or (not plan.is_drift and plan.path.with_suffix(".ledger").exists()),
+    "gates.looks": lambda plan: plan.looks or (not plan.is_drift and plan.path.with_suffix(LEDGER).exists()),
     "gates.claims": lambda plan: not plan.is_drift,
     "gates.leakage": lambda plan: plan.checks("leakage") or plan.checks("external-validation"),
     "gates.siblings": lambda plan: plan.table("siblings") or plan.checks("negative-control"),

@@ -17,7 +17,7 @@ from pytest_clingate.errors import ClingateError
 from pytest_clingate.files import make_ignored_folder, write_text
 from pytest_clingate.plan.load import PLANS_FOLDER
 from pytest_clingate.plan.lock import digest_of
-from pytest_clingate.plan.model import Plan
+from pytest_clingate.plan.model import LEDGER, Plan
 
 Entry = dict[str, Any]
 
@@ -26,7 +26,7 @@ _CHAIN = ("previous", "digest")
 
 
 def path_of(plan: Plan) -> Path:
-    return plan.path.with_suffix(".ledger")
+    return plan.path.with_suffix(LEDGER)
 
 
 def text(entries: Iterable[Entry]) -> str:

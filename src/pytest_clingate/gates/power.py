@@ -15,6 +15,7 @@ from pytest_clingate.gates.run import PlanRun
 from pytest_clingate.metrics import METRICS, Evidence, Outcomes, Undefined, binary_outcomes, cluster_sums, measure
 from pytest_clingate.metrics.imagined import Imagined
 from pytest_clingate.plan.checks import BUILT_IN_COMPARATORS
+from pytest_clingate.plan.model import certainty
 from pytest_clingate.stats.bound import Side, Tally
 from pytest_clingate.stats.design_effect import design_effect
 from pytest_clingate.stats.power import at_most, clusters_for, proportion_power
@@ -183,7 +184,7 @@ class _Forecaster:
         if plan.task != "binary":  # what is right is the system's doing
             rate = self.assumptions.usual("top-1" if plan.task == "coding" else "precision")
             label = np.random.default_rng(settings.seed).random(len(label)) < rate
-        threshold = float(plan.system.threshold or 0.5) / (100 if plan.system.scale == "percent" else 1)
+        threshold = float(plan.system.threshold or 0.5) / certainty(plan.system.scale)
         return Imagined(
             metric=claim.metric,
             settings=replace(settings, span_type=None, threshold=settings.threshold or threshold),

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-Side = Literal["lower", "upper"]
+from pytest_clingate.stats.bound import Side
+
 Interval = tuple[float | None, float | None]
 
 RULE_KEYS = ("floor", "ceiling", "within", "max_errors", "beats")

@@ -14,7 +14,7 @@ from pytest_clingate.gates import items
 from pytest_clingate.metrics import METRICS, Outcomes, binary_outcomes, coding_outcomes, span_outcomes
 from pytest_clingate.plan.checks import BUILT_IN_COMPARATORS
 from pytest_clingate.plan.lock import Lock, content_changes, digest_of, plan_changes, seed_from
-from pytest_clingate.plan.model import Plan, System, as_list
+from pytest_clingate.plan.model import Plan, System, as_list, certainty
 from pytest_clingate.systems import outputs
 from pytest_clingate.systems.child import Entry
 from pytest_clingate.systems.scoring import Predictions, Scorer, entry_for
@@ -195,8 +195,8 @@ class PlanRun:
         if self.plan.task == "spans":
             return span_outcomes(cluster, self.cohort.texts, self.gold, self._respelt(made))
         threshold = float(system.threshold or 0)
-        if system.scale == "percent":
-            made, threshold = made / 100, threshold / 100
+        if (top := certainty(system.scale)) != 1:  # spares other scales a copy of the scores
+            made, threshold = made / top, threshold / top
         return binary_outcomes(cluster, self.cohort.events, made, threshold)
 
 

@@ -6,12 +6,13 @@ import numpy as np
 
 from pytest_clingate.gates.run import PlanRun
 from pytest_clingate.metrics import Outcomes, binary_outcomes
+from pytest_clingate.plan.model import certainty
 
 
 def systems(run: PlanRun) -> Iterator[tuple[str, Outcomes]]:
     cohort, system = run.cohort, run.plan.system
     if run.plan.task == "binary":
-        threshold = float(system.threshold or 0) / (100 if system.scale == "percent" else 1)
+        threshold = float(system.threshold or 0) / certainty(system.scale)
         threshold = threshold if 0 < threshold < 1 else 0.5
         for name, score in (("flag all", 1.0), ("flag none", 0.0), ("constant score", float(cohort.events.mean()))):
             yield name, binary_outcomes(cohort.cluster, cohort.events, np.full(len(cohort), score), threshold)

@@ -15,14 +15,15 @@ FORMAT = 1
 _ABSENT = object()
 
 
-def _number(text: str) -> float:
+def plain_number(text: str) -> float:
+    """A JSON number, with 1.0 read as 1 so that the two have one digest."""
     value = float(text)
     return int(value) if value.is_integer() else value
 
 
 def digest_of(value: Any) -> str:
     """SHA-256 of plain data. The order of keys does not count, nor 1 against 1.0."""
-    canonical = json.loads(json.dumps(value), parse_float=_number)
+    canonical = json.loads(json.dumps(value), parse_float=plain_number)
     return hashlib.sha256(json.dumps(canonical, sort_keys=True).encode()).hexdigest()
 
 

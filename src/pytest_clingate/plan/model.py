@@ -14,11 +14,17 @@ from pytest_clingate.plan.lines import Lines
 
 READING_KEYS = ("sheet", "separator", "decimal", "encoding", "header_row", "date_order")
 MISSING_LEVEL = "missing"
+LEDGER = ".ledger"
 
 
 def as_list(value: Any) -> list[Any]:
     """Keys that take one value or several."""
     return [] if value is None else value if isinstance(value, list) else [value]
+
+
+def certainty(scale: str | None) -> int:
+    """The score that stands for a risk of 1, and so what a score is divided by to give a risk."""
+    return 100 if scale == "percent" else 1
 
 
 def level_name(value: object) -> str:

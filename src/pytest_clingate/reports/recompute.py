@@ -12,11 +12,11 @@ from pytest_clingate.gates.claim import Claim, claims
 from pytest_clingate.gates.drift.verdict import recomputed as drift_verdict
 from pytest_clingate.gates.items import gate_of, registered_items
 from pytest_clingate.gates.result import GREEN
-from pytest_clingate.gates.rules import RULE_KEYS, Side, meets
+from pytest_clingate.gates.rules import RULE_KEYS, meets
 from pytest_clingate.metrics import METRICS
 from pytest_clingate.plan.model import Plan
 from pytest_clingate.reports.record import Record
-from pytest_clingate.stats.bound import Tally
+from pytest_clingate.stats.bound import Side, Tally
 from pytest_clingate.stats.design_effect import design_effect
 
 _SAME = 1e-7  # how far two machines' bounds may differ

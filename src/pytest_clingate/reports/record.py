@@ -3,6 +3,7 @@
 import json
 import platform
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from pytest_clingate.gates.result import GREEN
 from pytest_clingate.plan.lock import digest_of
 
 FORMAT = 1
+NOT_APPLICABLE = "n/a"
 _UNSUMMED = ("checksum", "started_at", "finished_at")
 
 Record = dict[str, Any]
@@ -81,9 +83,10 @@ def _subgroup_extremes(gates: list[Record]) -> Record:
     }
 
 
-def standing(gate: Record) -> str:
+def standing(gate: Mapping[str, Any]) -> str:
     """A check that the plan rightly declares not applicable blocks nothing, but must not read as proven."""
-    return "n/a" if gate["verdict"] == "pass" and gate["details"].get("applicable") is False else str(gate["verdict"])
+    is_waived = gate["verdict"] == "pass" and gate["details"].get("applicable") is False
+    return NOT_APPLICABLE if is_waived else str(gate["verdict"])
 
 
 def headline(record: Record) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_clingate.errors import ClingateError
+from pytest_clingate.plan.model import certainty
 
 Locate = Callable[[int], str]
 
@@ -49,7 +50,7 @@ def scores(outputs: Sequence[Any] | NDArray[np.float64], scale: str | None, loca
             f"{locate(int(bad[0]))} is missing, NaN, infinite or not a single number (rows like it: {bad.size:,}). "
             "Rows are never dropped: give every row a score."
         )
-    top = 100 if scale == "percent" else 1
+    top = certainty(scale)
     if scale != "marker" and (bad := np.flatnonzero((outputs < 0) | (outputs > top))).size:
         raise ClingateError(
             f"{locate(int(bad[0]))} is outside the range 0 to {top} (rows like it: {bad.size:,}). "

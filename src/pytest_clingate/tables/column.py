@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from pytest_clingate.plan.lock import plain_number
 from pytest_clingate.tables.numbers import Numbers, parse_numbers
 from pytest_clingate.tables.spelling import EXACT, MOMENT, TRUTH, fold_all, plain_moments, spell_all, widen
 
@@ -117,7 +118,7 @@ class Column:
         if not self.text.drop_nulls().head(1).str.contains(r"^[\[{]").any():
             return self.text
         try:
-            parsed = [text and json.loads(text, object_hook=_present, parse_float=_number) for text in self.text]
+            parsed = [text and json.loads(text, object_hook=_present, parse_float=plain_number) for text in self.text]
         except (ValueError, RecursionError):
             return self.text
         return pl.Series([json.dumps(item, sort_keys=True) if item else None for item in parsed], dtype=pl.String)
@@ -145,8 +146,3 @@ def _plain_wholes(texts: pl.Series) -> pl.Series:
 
 def _present(item: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in item.items() if value is not None}
-
-
-def _number(text: str) -> float:
-    value = float(text)
-    return int(value) if value.is_integer() else value

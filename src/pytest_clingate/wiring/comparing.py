@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_clingate.errors import ClingateError
+from pytest_clingate.plan.model import certainty
 from pytest_clingate.systems import outputs
 
 Batch = dict[str, list[Any]]
@@ -22,7 +23,7 @@ class Form:
 
     @property
     def tolerance(self) -> float:
-        return TOLERANCE * (100 if self.scale == "percent" else 1)
+        return TOLERANCE * certainty(self.scale)
 
     def batch(self, rows: list[dict[str, Any]]) -> Batch:
         """Invented rows as a system receives them."""

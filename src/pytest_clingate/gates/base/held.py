@@ -12,7 +12,7 @@ from pytest_clingate.errors import ClingateError
 from pytest_clingate.gates.base.earlier import Earlier, as_table
 from pytest_clingate.gates.run import PlanRun, RunSettings, comparator_digest, once, require_mode
 from pytest_clingate.plan.lock import Lock, content_changes
-from pytest_clingate.plan.model import Plan
+from pytest_clingate.plan.model import Plan, certainty
 from pytest_clingate.systems.scoring import Predictions
 from pytest_clingate.tables.cohort import Cohort
 from pytest_clingate.tables.siblings import SiblingSets
@@ -114,7 +114,7 @@ class HeldRun(BaseRun):
         self.unpredicted = int(np.count_nonzero(places < 0))
         if self.plan.task == "binary":
             system = self.plan.system
-            ends = np.append(made.outputs, [0, 100 if system.scale == "percent" else 1, system.threshold or 0])
+            ends = np.append(made.outputs, [0, certainty(system.scale), system.threshold or 0])
             wrong = np.where(self.cohort.events, ends.min(), ends.max())
             return Predictions(np.where(places < 0, wrong, made.outputs[places]), made.facts)
         miss = {"codes": ["(none)"], "probability": 1.0, "status": "auto"} if self.plan.task == "coding" else []
@@ -127,7 +127,7 @@ def _with_todays_system(then: Plan, now: Plan) -> Plan:
     system = {key: value for key, value in now.table("system").items() if key not in bound}
     system |= {key: value for key, value in then.table("system").items() if key in bound}
     if {then.system.scale, now.system.scale} == {"probability", "percent"}:  # the same threshold, in today's unit
-        factor = 100 if now.system.scale == "percent" else 0.01
+        factor = certainty(now.system.scale) / certainty(then.system.scale)
         system |= {"scale": now.system.scale, "threshold": round(system["threshold"] * factor, 12)}
     seen = {name: now.table("seen").get(name, source) for name, source in then.table("seen").items()}
     return replace(now, document=then.document | {"system": system} | ({"seen": seen} if seen else {}))

@@ -13,10 +13,10 @@ from pytest_clingate.gates.base.commit import Commit
 from pytest_clingate.plan import schema
 from pytest_clingate.plan.load import PLANS_FOLDER, plan_name
 from pytest_clingate.plan.lock import Lock, content_changes, plan_changes
-from pytest_clingate.plan.model import READING_KEYS, Plan
+from pytest_clingate.plan.model import LEDGER, READING_KEYS, Plan
 from pytest_clingate.tables.decode import decode
 
-RETIRED, LEDGER = ".retired", ".ledger"
+RETIRED = ".retired"
 
 
 @dataclass(frozen=True, kw_only=True)

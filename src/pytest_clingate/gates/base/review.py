@@ -11,14 +11,14 @@ from pytest_clingate.gates import claims
 from pytest_clingate.gates.base import changed_rows
 from pytest_clingate.gates.base.earlier import Earlier
 from pytest_clingate.gates.base.held import BaseRun, HeldRun, RowsGone
-from pytest_clingate.gates.base.history import LEDGER, RETIRED, History
+from pytest_clingate.gates.base.history import RETIRED, History
 from pytest_clingate.gates.base.regression import Regression, differing
 from pytest_clingate.gates.items import gate_of, registered_items
 from pytest_clingate.gates.result import GateResult
 from pytest_clingate.gates.run import PlanRun, RunSettings, once
 from pytest_clingate.gates.wording import count
 from pytest_clingate.plan.load import PLANS_FOLDER
-from pytest_clingate.plan.model import Plan, shown
+from pytest_clingate.plan.model import LEDGER, Plan, shown
 from pytest_clingate.systems.sharing import Exchange
 from pytest_clingate.tables.cohort import Cohort
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from pytest_clingate.gates.wording import count
+from pytest_clingate.plan.model import certainty
 from pytest_clingate.reports.html.charts import Axis, Chart, Point, Series, Style
 from pytest_clingate.reports.html.words import percent, sentence
 from pytest_clingate.reports.record import Record
@@ -49,7 +50,7 @@ def _score_axis(found: Record, label: str) -> Axis:
 
 
 def _threshold(found: Record) -> float:
-    return float(found["threshold"] / (100 if found["scale"] == "percent" else 1))
+    return float(found["threshold"] / certainty(found["scale"]))
 
 
 def _at_threshold(found: Record, axis: Axis) -> Series:

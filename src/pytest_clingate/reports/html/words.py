@@ -6,6 +6,8 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
+from pytest_clingate.reports import record
+
 NOT_APPLICABLE = "not-applicable"
 
 # A sign and a word for each verdict, so that none depends on colour.
@@ -146,10 +148,8 @@ _RULES = {
 
 
 def standing(gate: Mapping[str, Any]) -> str:
-    """Its verdict; but a check that the plan declares not applicable has shown nothing, and must not read as a pass."""
-    return (
-        NOT_APPLICABLE if gate["details"].get("applicable") is False and gate["verdict"] == "pass" else gate["verdict"]
-    )
+    """The record's standing, spelt so that it can also be a CSS class."""
+    return record.standing(gate).replace(record.NOT_APPLICABLE, NOT_APPLICABLE)
 
 
 def criterion(rule: Mapping[str, Any]) -> str:
